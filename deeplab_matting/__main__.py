@@ -1,0 +1,3 @@
+from deeplab_matting.cli.main import main
+
+main()

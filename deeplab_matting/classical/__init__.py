@@ -1,0 +1,1 @@
+"""Matting without weights: sparse codes, the matting Laplacian, foreground colours."""

@@ -1,0 +1,59 @@
+"""Train a model. The same command resumes a run that was stopped."""
+
+import signal
+import threading
+
+from absl import flags
+from tqdm import tqdm
+
+from deeplab_matting.errors import InputError
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_multi_string(
+        "config_file", None, "YAML file; later ones override earlier ones.", values, required=True
+    )
+    flags.DEFINE_string("model_dir", None, "The run's folder or bucket path.", values, required=True)
+    flags.DEFINE_string("params_override", "", "Last overrides: a.b=1,c=2, YAML or a file.", values)
+    flags.DEFINE_enum(
+        "mode",
+        "train_and_eval",
+        ["train", "train_and_eval", "eval", "preview"],
+        "`preview` only draws some samples, to preview.png in the run's folder.",
+        values,
+    )
+    flags.DEFINE_string("tpu", None, "TPU name or address; `local` on a TPU VM.", values)
+
+
+def run(values: flags.FlagValues) -> int:
+    from deeplab_matting.training.config import load_config
+    from deeplab_matting.training.experiment import Experiment, write_preview
+
+    config = load_config(values.config_file, values.params_override)
+    if values.tpu:
+        config.runtime.tpu = values.tpu
+    if values.mode == "preview":
+        print(f"Wrote {write_preview(config, values.model_dir)}")
+        return 0
+    experiment = Experiment(config, values.model_dir)
+    if values.mode == "eval":
+        if not experiment.resumed:
+            raise InputError(f"{values.model_dir} holds no checkpoint; train first.")
+        print(_describe(experiment.step, experiment.validate()))
+        return 0
+
+    terminated = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: terminated.set())
+    steps = config.trainer.train_steps
+    with tqdm(total=steps, initial=experiment.step, unit="step", mininterval=2) as bar:
+        for progress in experiment.train(values.mode == "train_and_eval", terminated.is_set):
+            bar.set_postfix(loss=f"{progress.loss:.5f}", refresh=False)
+            bar.update(progress.step - bar.n)
+            if progress.validation:
+                bar.write(_describe(progress.step, progress.validation))
+    print(f"Saved step {experiment.step} of {steps} in {values.model_dir}")
+    return 0 if experiment.step >= steps else 128 + signal.SIGTERM
+
+
+def _describe(step: int, scores: dict[str, float]) -> str:
+    return f"step {step}: " + ", ".join(f"{name} {value:.5f}" for name, value in scores.items())

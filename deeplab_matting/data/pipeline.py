@@ -1,0 +1,101 @@
+"""The tf.data pipelines: records in, endless batches of a static shape out."""
+
+import dataclasses
+
+import tensorflow as tf
+
+from deeplab_matting.data import records, scenes
+from deeplab_matting.data.augmentation import Augmentation, Dice, Sample, make_sample, random_crop
+from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.trimap import UNKNOWN
+
+# Decoding costs more than all the rest, so each record gives several samples.
+_SAMPLES_PER_RECORD = 4
+_SHUFFLED_SAMPLES = 256
+
+
+@dataclasses.dataclass(frozen=True)
+class Stream:
+    """Which samples to draw. Equal streams give equal batches."""
+
+    records_dir: str
+    kind: str  # "patches" or "scenes", or their validation split
+    crop_size: int
+    batch_size: int
+    seed: tuple[int, int] = (0, 0)  # the run's seed, and the step that it resumed at
+    worker: int = 0
+    workers: int = 1
+
+
+def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
+    manifest = records.read_manifest(stream.records_dir)
+    if not manifest.counts.get(stream.kind):
+        flag = "with" if stream.kind.endswith("scenes") else "without"
+        raise InputError(f"{stream.records_dir} has no {stream.kind}; run `prepare` {flag} --scenes.")
+    seed = hash((*stream.seed, stream.worker)) % 2**31
+
+    def decoded(kind: str, decode: tf.types.experimental.Callable) -> tf.data.Dataset:
+        examples = _examples(manifest.files(stream.records_dir, kind), stream, seed)
+        return examples.map(
+            lambda example: decode(records.parse_data(example)), num_parallel_calls=tf.data.AUTOTUNE
+        )
+
+    if stream.kind.endswith("scenes"):
+        side = manifest.scene_size
+        if stream.crop_size > side:
+            raise InputError(f"data.crop_size is larger than the scenes; make it at most {side}.")
+        inputs = decoded(
+            stream.kind, lambda data: tf.reshape(tf.io.decode_raw(data, tf.uint8), [side, side, -1])
+        )
+        inputs = inputs.flat_map(lambda scene: _echo(scene))
+
+        def sample(scene: tf.Tensor, dice_seed: tf.Tensor) -> Sample:
+            return scene_sample(scene, dice_seed, stream.crop_size)
+    else:
+        patches = decoded(stream.kind, lambda data: tf.io.decode_png(data, 4))
+        photos = decoded("backgrounds", lambda data: tf.io.decode_jpeg(data, 3))
+        inputs = tf.data.Dataset.zip(patches, photos).flat_map(lambda *pair: _echo(pair))
+
+        def sample(scene: tf.Tensor, dice_seed: tf.Tensor) -> Sample:
+            return make_sample(scene[0], scene[1], dice_seed, stream.crop_size, augmentation)
+
+    # Shuffling before augmenting holds references to the decoded records, not copies.
+    samples = inputs.shuffle(_SHUFFLED_SAMPLES, seed).enumerate()
+    samples = samples.map(
+        lambda number, scene: sample(scene, tf.stack([tf.constant(seed, tf.int64), number])),
+        num_parallel_calls=tf.data.AUTOTUNE,
+    )
+    return samples.batch(stream.batch_size, drop_remainder=True).prefetch(2)
+
+
+def scene_sample(scene: tf.Tensor, seed: tf.Tensor, size: int) -> Sample:
+    """Crop, mirror and recolour a scene in the ways that leave its classical mattes valid."""
+    dice, channels = Dice(seed), scenes.channel_numbers()
+    centres = 4 * tf.where(scene[::4, ::4, channels["trimap"][0]] == UNKNOWN)
+    crop = tf.reshape(random_crop(scene, size, dice, centres), [size * size, scenes.CHANNELS])
+    grid = tf.reshape(tf.range(size * size), [size, size])
+    turns = tf.stack([grid, grid[::-1], grid[:, ::-1], grid[::-1, ::-1]])[dice.below(4)]
+    crop = tf.gather(crop, tf.where(dice.uniform() < 0.5, turns, tf.transpose(turns)))
+    orders = tf.constant([[0, 1, 2]] * 5 + [[0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]])
+    order = orders[dice.below(10)]
+    # One matrix product picks each part's channels, in the new colour order, and scales them.
+    crop = tf.cast(tf.reshape(crop, [size * size, scenes.CHANNELS]), tf.float32)
+    sample = {}
+    for name, numbers in channels.items():
+        picked = tf.gather(numbers, order) if len(numbers) == 3 else tf.constant(numbers)
+        part = crop @ (tf.one_hot(picked, scenes.CHANNELS, axis=0) / 255)
+        sample[name] = tf.reshape(part, [size, size, len(numbers)])
+    return sample
+
+
+def _echo(value: tf.Tensor | tuple[tf.Tensor, ...]) -> tf.data.Dataset:
+    return tf.data.Dataset.from_tensors(value).repeat(_SAMPLES_PER_RECORD)
+
+
+def _examples(files: list[str], stream: Stream, seed: int) -> tf.data.Dataset:
+    """Endless shuffled examples. Workers share no file, unless there are too few to go round."""
+    if len(files) >= stream.workers:
+        files = files[stream.worker :: stream.workers]
+    paths = tf.data.Dataset.from_tensor_slices(files).shuffle(len(files), seed).repeat()
+    examples = paths.interleave(tf.data.TFRecordDataset, cycle_length=min(len(files), 4))
+    return examples.shuffle(128, seed)

@@ -1,0 +1,79 @@
+"""The training records: sharded TFRecords and a manifest that is written last.
+
+Format 1. Every example has the bytes feature `data`, and a `name` that says where it came from.
+- `patches`, `validation_patches`: an RGBA PNG of `patch_size` squared, straight alpha.
+- `backgrounds`: an RGB JPEG.
+- `scenes`, `validation_scenes`: raw uint8 [`scene_size`, `scene_size`, C], as in scenes.LAYOUT.
+"""
+
+import dataclasses
+import json
+
+import tensorflow as tf
+
+from deeplab_matting.buckets import read_bytes, write_text
+from deeplab_matting.errors import InputError
+
+FORMAT_VERSION = 1
+_MANIFEST = "records.json"
+
+
+@dataclasses.dataclass
+class Manifest:
+    patch_size: int
+    scene_size: int
+    shards: int
+    counts: dict[str, int] = dataclasses.field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+
+    def files(self, folder: str, kind: str) -> list[str]:
+        used = min(self.shards, self.counts.get(kind, 0))
+        return [shard_path(folder, kind, shard) for shard in range(used)]
+
+
+def shard_path(folder: str, kind: str, shard: int) -> str:
+    return tf.io.gfile.join(folder, f"{kind}-{shard:05d}.tfrecord")
+
+
+def has_records(folder: str) -> bool:
+    return tf.io.gfile.exists(tf.io.gfile.join(folder, _MANIFEST))
+
+
+def read_manifest(folder: str) -> Manifest:
+    if not has_records(folder):
+        raise InputError(f"{folder} holds no finished records; run `prepare` first.")
+    fields = json.loads(read_bytes(tf.io.gfile.join(folder, _MANIFEST)))
+    if fields["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{folder} was written by a newer release; upgrade deeplab-matting.")
+    return Manifest(**fields)
+
+
+def parse_data(example: tf.Tensor) -> tf.Tensor:
+    features = {"data": tf.io.FixedLenFeature([], tf.string)}
+    return tf.io.parse_single_example(example, features)["data"]
+
+
+class RecordWriter:
+    """Deals examples of each kind out to the shards in turn."""
+
+    def __init__(self, folder: str, manifest: Manifest) -> None:
+        tf.io.gfile.makedirs(folder)
+        self._folder, self.manifest = folder, manifest
+        self._writers: dict[str, tf.io.TFRecordWriter] = {}
+
+    def write(self, kind: str, name: str, data: bytes) -> None:
+        count = self.manifest.counts.get(kind, 0)
+        path = shard_path(self._folder, kind, count % self.manifest.shards)
+        if path not in self._writers:
+            self._writers[path] = tf.io.TFRecordWriter(path)
+        example = tf.train.Example()
+        example.features.feature["data"].bytes_list.value.append(data)
+        example.features.feature["name"].bytes_list.value.append(name.encode(errors="replace"))
+        self._writers[path].write(example.SerializeToString())
+        self.manifest.counts[kind] = count + 1
+
+    def finish(self) -> None:
+        for writer in self._writers.values():
+            writer.close()
+        manifest = json.dumps(dataclasses.asdict(self.manifest), indent=2)
+        write_text(tf.io.gfile.join(self._folder, _MANIFEST), manifest)

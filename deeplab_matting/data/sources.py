@@ -1,0 +1,96 @@
+"""Finding training foregrounds in the layouts that people keep them in."""
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from deeplab_matting.classical.foreground import estimate_layers
+from deeplab_matting.data.synthesis.subjects import generate_subject
+from deeplab_matting.data.synthesis.textures import PhotoSource
+from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.colours import spread_colours
+from deeplab_matting.imaging.files import ImageFolder, PathLike, list_images
+from deeplab_matting.imaging.layouts import (
+    ALPHA_FOLDERS,
+    FOREGROUND_FOLDERS,
+    PHOTO_FOLDERS,
+    TEST_FOLDERS,
+    read_alpha,
+    subfolder,
+)
+from deeplab_matting.imaging.photo import read_photo, to_float
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
+    """A foreground with its true alpha. Float32, 0..1."""
+
+    colours: np.ndarray  # [H, W, 3], straight
+    alpha: np.ndarray  # [H, W]
+    photo: np.ndarray | None = None  # the real photo, if the colours were estimated from one
+
+    def filled_colours(self) -> np.ndarray:
+        """The colours, continued over transparent pixels so that resizing blends in no junk."""
+        return np.clip(spread_colours(self.colours, self.alpha > 0.002), 0, 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    name: str
+    load: Callable[[np.random.Generator], Subject]
+    generated: bool = False
+
+
+def find_sources(root: PathLike) -> list[Source]:
+    """Pairs of fg/ or photo folders with an alpha folder, at any depth, and RGBA cut-outs."""
+    root, sources = Path(root), []
+    unclaimed = set(list_images(root))
+    folders = {folder for path in unclaimed for folder in path.parents if folder.is_relative_to(root)}
+    for folder in sorted(folders):
+        inside = {path for path in unclaimed if folder in path.parents}
+        if folder != root and folder.name.lower() in TEST_FOLDERS:
+            logging.getLogger(__name__).warning("Left out %s: it is a test set.", folder)
+            unclaimed -= inside
+        elif inside and (pairs := _paired_sources(folder)):
+            sources += pairs
+            unclaimed -= inside
+    sources += [Source(str(path), functools.partial(_load_cutout, path)) for path in sorted(unclaimed)]
+    if not sources:
+        raise InputError(f"{root} holds no foregrounds; see docs/training.md for the layouts.")
+    return sources
+
+
+def generated_sources(count: int, size: int, photos: PhotoSource | None) -> list[Source]:
+    def load(rng: np.random.Generator) -> Subject:
+        return Subject(*generate_subject(rng, size, photos))
+
+    return [Source(f"generated/{number}", load, generated=True) for number in range(count)]
+
+
+def _paired_sources(folder: Path) -> list[Source]:
+    alpha_folder = subfolder(folder, ALPHA_FOLDERS)
+    foreground_folder = subfolder(folder, FOREGROUND_FOLDERS)
+    colour_folder = foreground_folder or subfolder(folder, PHOTO_FOLDERS)
+    if alpha_folder is None or colour_folder is None:
+        return []
+    alphas, pictures = ImageFolder(alpha_folder), ImageFolder(colour_folder)
+
+    def load(name: str, _: np.random.Generator) -> Subject:
+        picture = read_photo(pictures[name])
+        colours, alpha = to_float(picture.rgb), read_alpha(alphas[name], picture)
+        if foreground_folder:
+            return Subject(colours, alpha)
+        return Subject(estimate_layers(colours, alpha)[0], alpha, photo=colours)
+
+    return [Source(str(colour_folder / name), functools.partial(load, name)) for name in pictures]
+
+
+def _load_cutout(path: Path, _: np.random.Generator) -> Subject:
+    cutout = read_photo(path, "foreground")
+    if cutout.opacity is None:
+        raise InputError(f"{path} has no transparency; give RGBA, or fg/ and alpha/ folders.")
+    return Subject(to_float(cutout.rgb), to_float(cutout.opacity))

@@ -1,0 +1,1 @@
+"""A seeded generator of foregrounds with exact alpha, so that training needs no download."""

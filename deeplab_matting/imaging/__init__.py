@@ -1,0 +1,1 @@
+"""Photos, trimaps and mattes, in memory and on disk. No TensorFlow."""

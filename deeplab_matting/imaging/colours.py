@@ -1,0 +1,49 @@
+"""Colour arithmetic shared by matting, training data and outputs. Values are float32, 0..1."""
+
+import cv2
+import numpy as np
+
+
+def composite(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """The matting equation, I = alpha F + (1 - alpha) B."""
+    weight = alpha[..., None]
+    return weight * foreground + (1 - weight) * background
+
+
+def spread_colours(image: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Keep `image` where `weight` is 1, and fill in smoothly from there where it is less."""
+    weight = weight.astype(np.float32, copy=False)
+    return _fill(cv2.multiply(image, cv2.merge([weight] * 3)), weight)
+
+
+def _fill(premultiplied: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    height, width = weight.shape
+    if max(height, width) == 1:
+        return premultiplied / np.maximum(weight, 1e-12)[..., None]
+    half = ((width + 1) // 2, (height + 1) // 2)
+    colours = cv2.resize(premultiplied, half, interpolation=cv2.INTER_LINEAR)
+    weights = cv2.resize(weight, half, interpolation=cv2.INTER_LINEAR)
+    # A coarse pixel that is half covered counts as known, so that near colours prevail.
+    gain = 2 / np.maximum(2 * weights, 1)
+    coarse = _fill(cv2.multiply(colours, cv2.merge([gain] * 3)), weights * gain)
+    filling = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR)
+    return premultiplied + cv2.multiply(filling, cv2.merge([1 - weight] * 3))
+
+
+def resize(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Resize to `shape` (height, width), averaging when shrinking."""
+    shrinking = shape[0] * shape[1] < pixels.shape[0] * pixels.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return cv2.resize(pixels, (shape[1], shape[0]), interpolation=method)
+
+
+def scaled_shape(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def cover(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The centre of `pixels`, scaled to fill `shape` without distortion."""
+    scale = min(pixels.shape[0] / shape[0], pixels.shape[1] / shape[1])
+    height, width = scaled_shape(shape, scale)
+    top, left = (pixels.shape[0] - height) // 2, (pixels.shape[1] - width) // 2
+    return resize(pixels[top : top + height, left : left + width], shape)

@@ -1,0 +1,54 @@
+"""What public matting data sets call their folders, and how they store a true alpha."""
+
+from pathlib import Path
+
+import numpy as np
+
+from deeplab_matting.imaging.files import PathLike
+from deeplab_matting.imaging.photo import Photo, read_photo, to_float
+from deeplab_matting.imaging.trimap import fit_to_photo
+
+PHOTO_FOLDERS = (
+    "image",
+    "images",
+    "photo",
+    "photos",
+    "merged",
+    "original",
+    "original_image",
+    "blurred_image",
+    "input_training_lowres",
+    "input_training_highres",
+    "input_lowres",
+)
+ALPHA_FOLDERS = (
+    "alpha_copy",
+    "alpha",
+    "alphas",
+    "gt",
+    "mask",
+    "gt_training_lowres",
+    "gt_training_highres",
+)
+TRIMAP_FOLDERS = (
+    "trimap",
+    "trimaps",
+    "trimap_training_lowres",
+    "trimap_training_highres",
+    "trimap_lowres",
+)
+FOREGROUND_FOLDERS = ("fg_copy", "fg", "foreground", "foregrounds")
+TEST_FOLDERS = ("test_set", "test", "validation", "p3m-500-p", "p3m-500-np")
+
+
+def subfolder(folder: Path, names: tuple[str, ...]) -> Path | None:
+    """The first of `names` that is a folder in `folder`, in any letter case."""
+    present = {child.name.lower(): child for child in folder.iterdir() if child.is_dir()}
+    return next((present[name] for name in names if name in present), None)
+
+
+def read_alpha(path: PathLike, photo: Photo | None = None) -> np.ndarray:
+    """Float32 [H, W] in 0..1, from a grey picture or from a cut-out's alpha channel."""
+    layer = read_photo(path, "alpha")
+    alpha = to_float(layer.rgb[..., 0] if layer.opacity is None else layer.opacity)
+    return alpha if photo is None else fit_to_photo(alpha, layer.name, photo)

@@ -1,0 +1,1 @@
+"""The networks, on `keras.ops` alone, and the checkpoints that they start from."""

@@ -1,0 +1,179 @@
+"""The convolution that every network here is made of, and the resize that joins scales.
+
+Layers compute in the type of their input and keep float32 variables, so one model runs at any
+precision. Variables are named as in the authors' TF1 graph; our checkpoints use those names too.
+"""
+
+import dataclasses
+import enum
+from typing import Any
+
+import keras
+from keras import ops
+
+Tensor = Any  # a tensor of whichever backend Keras runs on
+
+
+class Statistics(enum.Enum):
+    """Which statistics batch norm uses."""
+
+    MOVING = enum.auto()  # inference, or frozen: gamma and beta still train
+    BATCH = enum.auto()
+    ALL_REPLICAS = enum.auto()
+
+
+@dataclasses.dataclass(frozen=True)
+class Mode:
+    """How a forward pass treats batch norm and dropout. The default is inference."""
+
+    statistics: Statistics = Statistics.MOVING
+    freeze_backbone_statistics: bool = False
+    momentum: float = 0.9997
+    dropout: float = 0.0
+    interleave: bool = True  # run dilated units on sub-grids where that changes no result
+
+
+INFERENCE = Mode()
+
+
+class Block(keras.layers.Layer):
+    """A layer that makes its variables when constructed and leaves its input's type alone."""
+
+    def __init__(self) -> None:
+        super().__init__(autocast=False, dtype="float32")
+        self.built = True
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Keras's wrapper would cast tensors and refuse plain arguments such as a Mode.
+        return self.call(*args, **kwargs)
+
+    def named_variables(self) -> dict[str, keras.Variable]:
+        return {variable.name.replace(".", "/"): variable for variable in self.weights}
+
+    def fold_batch_norm(self) -> None:
+        """Merge every batch norm into its kernel. For inference only."""
+        for layer in self._flatten_layers():
+            if isinstance(layer, Conv):
+                layer.fold()
+
+
+class Conv(Block):
+    """Convolution, then batch norm or a bias, then an optional ReLU.
+
+    Padding is `rate` zeros on every side of a 3 x 3 kernel at any stride, as in DeepLab.
+    `outputs=None` makes it depthwise, and `epsilon=None` gives a bias in place of batch norm.
+    """
+
+    def __init__(
+        self,
+        scope: str,
+        inputs: int,
+        outputs: int | None,
+        size: int = 1,
+        *,
+        stride: int = 1,
+        rate: int = 1,
+        relu: bool = True,
+        epsilon: float | None = 1e-5,
+        stddev: float | None = None,
+    ) -> None:
+        super().__init__()
+        self.scope, self.size, self.stride, self.rate = scope, size, stride, rate
+        self.relu, self.epsilon = relu, epsilon
+        self.depthwise = outputs is None
+        self.normalises = epsilon is not None
+        self.kernel = self._variable(
+            "depthwise_weights" if self.depthwise else "weights",
+            (size, size, inputs, outputs or 1),
+            _kernel_initializer(stddev),
+        )
+        channels = (outputs or inputs,)
+        self.shift = self._variable("BatchNorm/beta" if self.normalises else "biases", channels)
+        if self.normalises:
+            self.gamma = self._variable("BatchNorm/gamma", channels, "ones")
+            self.mean = self._variable("BatchNorm/moving_mean", channels, "zeros", False)
+            self.variance = self._variable("BatchNorm/moving_variance", channels, "ones", False)
+
+    def call(self, x: Tensor, mode: Mode = INFERENCE, on_subgrids: bool = False) -> Tensor:
+        rate = 1 if on_subgrids else self.rate
+        padding = "same"
+        if self.stride > 1 and self.size > 1:
+            x, padding = ops.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]), "valid"
+        kernel, shift = self.kernel, self.shift
+        moving = mode.statistics is Statistics.MOVING
+        if self.normalises and moving:
+            kernel, shift = self._folded()
+        convolve = ops.depthwise_conv if self.depthwise else ops.conv
+        x = convolve(x, ops.cast(kernel, x.dtype), self.stride, padding, dilation_rate=rate)
+        if self.normalises and not moving:
+            scale, shift = self._affine(*self._batch_statistics(x, mode))
+            x = x * ops.cast(scale, x.dtype)
+        x = ops.add(x, ops.cast(shift, x.dtype))
+        return ops.relu(x) if self.relu else x
+
+    def fold(self) -> None:
+        if self.normalises:
+            kernel, shift = self._folded()
+            self.kernel.assign(kernel)
+            self.shift.assign(shift)
+            self.normalises = False
+
+    def _folded(self) -> tuple[Tensor, Tensor]:
+        scale, shift = self._affine(self.mean, self.variance)
+        return self.kernel * (scale[:, None] if self.depthwise else scale), shift
+
+    def _affine(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
+        scale = self.gamma * ops.rsqrt(variance + self.epsilon)
+        return scale, self.shift - mean * scale
+
+    def _batch_statistics(self, x: Tensor, mode: Mode) -> tuple[Tensor, Tensor]:
+        synchronized = mode.statistics is Statistics.ALL_REPLICAS
+        mean, variance = ops.moments(ops.cast(x, "float32"), [0, 1, 2], synchronized=synchronized)
+        self.mean.assign(mode.momentum * self.mean + (1 - mode.momentum) * mean)
+        self.variance.assign(mode.momentum * self.variance + (1 - mode.momentum) * variance)
+        return mean, variance
+
+    def _variable(
+        self, leaf: str, shape: tuple[int, ...], initializer: Any = "zeros", trainable: bool = True
+    ) -> keras.Variable:
+        return keras.Variable(
+            keras.initializers.get(initializer),
+            shape,
+            dtype="float32",
+            trainable=trainable,
+            autocast=False,
+            # Replicas keep their own statistics, which are averaged when saved.
+            aggregation="none" if trainable else "mean",
+            synchronization="auto" if trainable else "on_read",
+            name=f"{self.scope}/{leaf}".replace("/", "."),
+        )
+
+
+def _kernel_initializer(stddev: float | None) -> keras.initializers.Initializer:
+    if stddev is None:
+        return keras.initializers.GlorotUniform()
+    return keras.initializers.TruncatedNormal(stddev=stddev) if stddev else keras.initializers.Zeros()
+
+
+def resize_like(x: Tensor, target: Tensor) -> Tensor:
+    """Bilinear resize of [N, h, w, C] to the size of `target`, with aligned corners.
+
+    Two matrix products, because XLA's own resize is wrong at some sizes, 15 -> 57 among them.
+    """
+    batch, height, width, channels = ops.shape(x)
+    _, new_height, new_width, _ = ops.shape(target)
+    x = ops.matmul(
+        _interpolation(width, new_width, x.dtype), ops.reshape(x, (-1, width, channels))
+    )
+    x = ops.matmul(
+        _interpolation(height, new_height, x.dtype), ops.reshape(x, (batch, height, -1))
+    )
+    return ops.reshape(x, (batch, new_height, new_width, channels))
+
+
+def _interpolation(old: Tensor, new: Tensor, dtype: str) -> Tensor:
+    """[1, new, old] weights of linear interpolation."""
+    step = ops.cast(old - 1, "float32") / ops.maximum(ops.cast(new - 1, "float32"), 1)
+    positions = ops.cast(ops.arange(new, dtype="int32"), "float32") * step
+    sources = ops.cast(ops.arange(old, dtype="int32"), "float32")
+    return ops.cast(ops.relu(1 - ops.abs(positions[None, :, None] - sources)), dtype)

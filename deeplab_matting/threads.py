@@ -1,0 +1,62 @@
+"""Running work on every core. Our kernels, OpenCV and the codecs all release the GIL."""
+
+import collections
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numba
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    """The cores that this process may use; NUMBA_NUM_THREADS overrides it."""
+    return numba.config.NUMBA_NUM_THREADS
+
+
+def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Compile on first use, and cache on disk.
+
+    Kernels are serial and run on plain threads: Numba's own parallel loops take several times
+    as long to compile, and cannot be entered from two threads at once.
+    """
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+    # The C wrapper serves first-class function values, which we never pass.
+    return numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function)
+
+
+def map_ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+) -> Iterator[Result]:
+    """Like `map`, on threads, and never more than a few items ahead of the consumer."""
+    workers = workers or core_count()
+    pending: collections.deque[Future[Result]] = collections.deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """Run the tasks at once, and return their results in order."""
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        others = [pool.submit(task) for task in tasks[1:]]
+        return [tasks[0](), *(other.result() for other in others)]
+
+
+def in_chunks(function: Callable[..., None], count: int, *arguments: Any) -> None:
+    """Call `function(start, stop, *arguments)` on every core, covering `range(count)`."""
+    chunks = max(1, min(count, 4 * core_count()))
+
+    def run(chunk: int) -> None:
+        function(count * chunk // chunks, count * (chunk + 1) // chunks, *arguments)
+
+    collections.deque(map_ahead(run, range(chunks)), maxlen=0)

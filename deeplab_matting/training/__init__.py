@@ -1,0 +1,1 @@
+"""Training jobs: configuration, losses, the step and the run."""

@@ -1,0 +1,212 @@
+"""An experiment's settings: defaults, then YAML files, then `--params_override`."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+import yaml
+from official.modeling import hyperparams
+
+from deeplab_matting.buckets import read_bytes, write_text
+from deeplab_matting.data.augmentation import Augmentation
+from deeplab_matting.errors import InputError
+from deeplab_matting.modeling.context_aware import ContextAwareOptions
+from deeplab_matting.modeling.refiner import RefinerOptions
+from deeplab_matting.training.losses import LossWeights
+
+FORMAT_VERSION = 1  # of a run: its params.yaml and its checkpoints
+CONFIG_FILE = "params.yaml"
+
+
+def _section(kind: type) -> Any:
+    return dataclasses.field(default_factory=kind)
+
+
+@dataclasses.dataclass
+class ContextAwareConfig(ContextAwareOptions, hyperparams.Config):
+    pass
+
+
+@dataclasses.dataclass
+class RefinerConfig(RefinerOptions, hyperparams.Config):
+    pass
+
+
+@dataclasses.dataclass
+class AugmentationConfig(Augmentation, hyperparams.Config):
+    pass
+
+
+@dataclasses.dataclass
+class LossConfig(LossWeights, hyperparams.Config):
+    pass
+
+
+@dataclasses.dataclass
+class ModelConfig(hyperparams.Config):
+    type: str = "context_aware"
+    context_aware: ContextAwareConfig = _section(ContextAwareConfig)
+    refiner: RefinerConfig = _section(RefinerConfig)
+    dropout: float = 0.1
+
+
+@dataclasses.dataclass
+class InitConfig(hyperparams.Config):
+    source: str = "scratch"
+    checkpoint: str = ""
+
+
+@dataclasses.dataclass
+class BatchNormConfig(hyperparams.Config):
+    freeze: str = "backbone"
+    sync: bool = False
+    momentum: float = 0.9997
+
+
+@dataclasses.dataclass
+class DataConfig(hyperparams.Config):
+    records_dir: str = "records"
+    crop_size: int = 225
+    global_batch_size: int = 6
+    augmentation: AugmentationConfig = _section(AugmentationConfig)
+
+
+@dataclasses.dataclass
+class OptimizerConfig(hyperparams.Config):
+    type: str = "sgd"
+    learning_rate: float = 7e-4
+    power: float = 0.9
+    warmup_steps: int = 0
+    momentum: float = 0.9
+    decoupled_weight_decay: float = 0.0
+    clip_norm: float = 0.0
+
+
+@dataclasses.dataclass
+class TrainerConfig(hyperparams.Config):
+    train_steps: int = 1_000_000
+    steps_per_loop: int = 20
+    checkpoint_interval: int = 2000
+    max_to_keep: int = 3
+    validation_interval: int = 10_000
+    validation_steps: int = 50
+    seed: int = 0
+
+
+@dataclasses.dataclass
+class RuntimeConfig(hyperparams.Config):
+    distribution_strategy: str = "auto"
+    num_gpus: int = -1  # all that are visible
+    tpu: str = ""
+    mixed_precision_dtype: str = "float32"
+    enable_xla: bool = False
+
+
+@dataclasses.dataclass
+class ExperimentConfig(hyperparams.Config):
+    format_version: int = FORMAT_VERSION
+    model: ModelConfig = _section(ModelConfig)
+    init: InitConfig = _section(InitConfig)
+    batch_norm: BatchNormConfig = _section(BatchNormConfig)
+    data: DataConfig = _section(DataConfig)
+    losses: LossConfig = _section(LossConfig)
+    optimizer: OptimizerConfig = _section(OptimizerConfig)
+    trainer: TrainerConfig = _section(TrainerConfig)
+    runtime: RuntimeConfig = _section(RuntimeConfig)
+
+
+_CHOICES = {
+    "model.type": ("context_aware", "refiner"),
+    "init.source": ("scratch", "deeplab", "run", "bundled"),
+    "batch_norm.freeze": ("none", "backbone", "all"),
+    "optimizer.type": ("sgd", "adamw", "muon"),
+    "runtime.distribution_strategy": (
+        "auto", "off", "one_device", "mirrored", "multi_worker_mirrored", "tpu",
+    ),
+    "runtime.mixed_precision_dtype": ("float32", "bfloat16", "float16"),
+}  # fmt: skip
+_POSITIVE = re.compile(
+    r".*(_size|_channels|_interval|\.width|_scale|train_steps|per_loop|to_keep|validation_steps)"
+)
+
+
+def load_config(files: Sequence[str], override: str = "") -> ExperimentConfig:
+    config = ExperimentConfig()
+    for path in files:
+        if not tf.io.gfile.exists(path) or tf.io.gfile.isdir(path):
+            raise InputError(f"There is no file {path}; check --config_file.")
+        _apply(config, read_bytes(path), path)
+    if re.match(r"\s*[\w.]+\s*=", override):
+        try:
+            override = hyperparams.nested_csv_str_to_json_str(override)
+        except ValueError:
+            raise InputError("--params_override is malformed; write a.b=1,c.d=2.") from None
+    elif override.endswith((".yaml", ".yml")):
+        return load_config([*files, override])
+    _apply(config, override, "--params_override")
+    _check(config)
+    return config
+
+
+def save_config(config: ExperimentConfig, model_dir: str) -> None:
+    write_text(tf.io.gfile.join(model_dir, CONFIG_FILE), yaml.safe_dump(config.as_dict()))
+
+
+def _apply(config: ExperimentConfig, text: str | bytes, origin: str) -> None:
+    try:
+        values = yaml.safe_load(text) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
+    if isinstance(values, dict) and values.get("format_version", 1) not in range(FORMAT_VERSION + 1):
+        raise InputError(f"{origin} is from a newer release; upgrade deeplab-matting.")
+    config.override(_typed(values, config.as_dict(), "", origin))
+
+
+def _typed(value: Any, current: Any, key: str, origin: str) -> Any:
+    """`value` as the type of the setting that it replaces; Model Garden checks neither."""
+    if isinstance(current, dict):
+        if not isinstance(value, dict):
+            raise InputError(f"{key or 'The top level'} in {origin} must hold `key: value` lines.")
+        prefix = f"{key}." if key else ""
+        for name in value:
+            if name not in current:
+                raise InputError(
+                    f"Unknown key {prefix}{name} in {origin}; the choices are {', '.join(current)}."
+                )
+        return {name: _typed(value[name], current[name], prefix + name, origin) for name in value}
+    if key in _CHOICES:
+        value = "off" if value is False else value  # YAML reads a bare `off` as a boolean
+        if value not in _CHOICES[key]:
+            raise InputError(f"{key} in {origin} must be one of {', '.join(_CHOICES[key])}.")
+        return value
+    if isinstance(current, str) and not isinstance(value, dict | list):
+        return "" if value is None else str(value)
+    if isinstance(current, bool) and isinstance(value, bool):
+        return value
+    # YAML reads 1e-4 as text.
+    is_number = re.fullmatch(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", str(value))
+    if type(current) in (int, float) and is_number and float(value) == type(current)(float(value)):
+        number = type(current)(float(value))
+        if number > 0 or (number == 0 and not _POSITIVE.fullmatch(key)) or key.endswith("num_gpus"):
+            return number
+        raise InputError(f"{key} in {origin} is {value}; make it positive.")
+    kind = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+    raise InputError(f"{key} in {origin} is {value!r}; it must be {kind[type(current)]}.")
+
+
+def _check(config: ExperimentConfig) -> None:
+    losses, refiner = config.losses, config.model.type == "refiner"
+    colour_losses = losses.colour_l1 or losses.colour_feature or losses.visible_colour
+    if not (losses.laplacian or losses.deep_matting or losses.alpha_l1 or losses.alpha_feature):
+        raise InputError("Every alpha loss is 0; give losses.laplacian or another a weight.")
+    if not refiner and bool(colour_losses) != config.model.context_aware.foreground_decoder:
+        raise InputError(
+            "model.context_aware.foreground_decoder and the colour losses go together; "
+            "switch both on or both off."
+        )
+    if refiner and (losses.deep_matting or config.init.source == "deeplab"):
+        raise InputError("The refiner takes neither losses.deep_matting nor DeepLab weights.")
+    if config.init.checkpoint and config.init.source in ("scratch", "bundled"):
+        raise InputError("init.checkpoint would be ignored; set init.source to deeplab or run.")

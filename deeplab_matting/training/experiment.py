@@ -1,0 +1,167 @@
+"""A training run from start, or from its last checkpoint, to finish."""
+
+import contextlib
+import dataclasses
+import io
+import logging
+from collections.abc import Callable, Iterator
+
+import keras
+import orbit
+import tensorflow as tf
+
+from deeplab_matting.data import pipeline, records
+from deeplab_matting.data.preview import contact_sheet
+from deeplab_matting.errors import InputError
+from deeplab_matting.training import models, strategy as strategies
+from deeplab_matting.training.config import ExperimentConfig, save_config
+from deeplab_matting.training.optimizers import build_optimizer
+from deeplab_matting.training.run_folder import RunFolder, check_same_model
+from deeplab_matting.training.trainer import Trainer, Validator
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Progress:
+    step: int
+    loss: float
+    validation: dict[str, float] | None
+
+
+class Experiment:
+    def __init__(
+        self,
+        config: ExperimentConfig,
+        model_dir: str,
+        strategy: tf.distribute.Strategy | None = None,
+    ) -> None:
+        self.config = config
+        manifest = records.read_manifest(config.data.records_dir)
+        check_same_model(config, model_dir)
+        self.strategy = strategy or strategies.build_strategy(config.runtime)
+        self._check_replicas()
+        keras.utils.set_random_seed(config.trainer.seed)
+        dtype = config.runtime.mixed_precision_dtype
+        with self.strategy.scope():
+            self.model = models.build_model(config.model)
+            optimizer = build_optimizer(config.optimizer, config.trainer.train_steps, dtype)
+            optimizer.build(self.model.trainable_weights)
+            self._step = orbit.utils.create_global_step()
+            chief = strategies.is_chief(self.strategy)
+            self._folder = RunFolder(model_dir, config, self.model, optimizer, self._step, chief)
+            self.resumed = self._folder.restore()
+            if self.resumed:
+                _log.info("Resuming from step %d.", self.step)
+            elif report := models.initialise(self.model, config.init):
+                _log.info("Starting from %s weights: %s", config.init.source, report)
+
+            kind = _record_kind(config)
+            # Seeded by the step, so that a resumed run draws new samples.
+            samples = self._dataset(kind, (config.trainer.seed, self.step))
+            self.trainer = Trainer(config, self.model, optimizer, self._step, samples)
+            self._validator = None
+            if manifest.counts.get(f"validation_{kind}"):
+                held_out = self._dataset(f"validation_{kind}", (0, 0))
+                self._validator = Validator(self.model, dtype, held_out)
+        self._loss = float("nan")
+        self._controller = orbit.Controller(
+            global_step=self._step,
+            trainer=self.trainer,
+            evaluator=self._validator,
+            strategy=self.strategy,
+            train_actions=[self._note_loss],
+            steps_per_loop=config.trainer.steps_per_loop,
+            summary_dir=tf.io.gfile.join(self._folder.path, "train"),
+            eval_summary_dir=tf.io.gfile.join(self._folder.path, "validation"),
+        )
+
+    @property
+    def step(self) -> int:
+        return int(self._step.numpy())
+
+    def train(
+        self, validate: bool = True, should_stop: Callable[[], bool] = lambda: False
+    ) -> Iterator[Progress]:
+        """Yield after each loop of steps. If `should_stop`, save and return."""
+        schedule = self.config.trainer
+        save_config(self.config, self._folder.path)
+        best = self._folder.best_score()
+        while self.step < schedule.train_steps:
+            start = self.step
+            end = min(start + schedule.steps_per_loop, schedule.train_steps)
+            with _without_orbit_printing():
+                self._controller.train(end)
+            stopping = strategies.on_any_worker(self.strategy, should_stop())
+
+            def due(interval: int, start: int = start, end: int = end) -> bool:
+                return end // interval > start // interval or end == schedule.train_steps
+
+            if stopping or due(schedule.checkpoint_interval):
+                self._folder.save()
+            scores = None
+            if validate and self._validator and not stopping and due(schedule.validation_interval):
+                scores = self.validate()
+                if strategies.on_any_worker(self.strategy, scores["alpha_mae"] < best):
+                    best = scores["alpha_mae"]
+                    self._folder.save_as_best(best)
+            yield Progress(end, self._loss, scores)
+            if stopping:
+                return
+
+    def validate(self) -> dict[str, float]:
+        if self._validator is None:
+            raise InputError("The records have no validation split; raise --validation_share.")
+        with _without_orbit_printing():
+            scores = self._controller.evaluate(self.config.trainer.validation_steps)
+        return {name: float(value) for name, value in scores.items() if name.startswith("alpha")}
+
+    def _note_loss(self, output: dict[str, float]) -> None:
+        self._loss = output["loss"]
+
+    def _dataset(self, kind: str, seed: tuple[int, int]) -> tf.distribute.DistributedDataset:
+        data = self.config.data
+
+        def for_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
+            stream = pipeline.Stream(
+                data.records_dir,
+                kind,
+                data.crop_size,
+                context.get_per_replica_batch_size(data.global_batch_size),
+                seed,
+                context.input_pipeline_id,
+                context.num_input_pipelines,
+            )
+            return pipeline.batches(stream, data.augmentation)
+
+        return self.strategy.distribute_datasets_from_function(for_worker)
+
+    def _check_replicas(self) -> None:
+        config, replicas = self.config, self.strategy.num_replicas_in_sync
+        if config.data.global_batch_size % replicas:
+            raise InputError(
+                f"data.global_batch_size is {config.data.global_batch_size}, which does not "
+                f"divide among {replicas} replicas; make it a multiple of {replicas}."
+            )
+        if config.runtime.enable_xla and config.batch_norm.sync and replicas > 1:
+            raise InputError(
+                "runtime.enable_xla cannot compile batch_norm.sync across replicas; switch one "
+                "off. A TPU compiles everything without that setting."
+            )
+
+
+def write_preview(config: ExperimentConfig, model_dir: str) -> str:
+    """Draw what the model will see, and return the picture's path."""
+    stream = pipeline.Stream(config.data.records_dir, _record_kind(config), config.data.crop_size, 8)
+    batch = next(pipeline.batches(stream, config.data.augmentation).as_numpy_iterator())
+    path = tf.io.gfile.join(model_dir, "preview.png")
+    tf.io.write_file(path, tf.io.encode_png(contact_sheet(batch)))
+    return path
+
+
+def _record_kind(config: ExperimentConfig) -> str:
+    return "scenes" if config.model.type == "refiner" else "patches"
+
+
+def _without_orbit_printing() -> contextlib.AbstractContextManager[object]:
+    return contextlib.redirect_stdout(io.StringIO())

@@ -1,0 +1,128 @@
+"""The losses of Hou & Liu's section 3.1, and Deep Image Matting's. On `keras.ops` alone.
+
+Tensors are float32 [N, H, W, channels] in 0..1. Each loss is a mean over samples of a
+per-sample value, so splitting a batch among replicas changes nothing.
+"""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+from keras import ops
+
+from deeplab_matting.modeling.layers import Block, Tensor
+
+Features = Callable[[Tensor], list[Tensor]]
+
+_PYRAMID_LEVELS = 5
+
+
+@dataclasses.dataclass
+class LossWeights:
+    """A weight of 0 switches a loss off. The paper gives no weights; ours are a choice."""
+
+    laplacian: float = 1.0  # equation 2
+    laplacian_level_means: bool = False
+    alpha_feature: float = 0.0  # equation 3
+    colour_feature: float = 0.0  # equation 4
+    colour_l1: float = 0.0  # equation 5
+    deep_matting: float = 0.0
+    alpha_l1: float = 0.0
+    visible_colour: float = 0.0
+    weight_decay: float = 4e-5
+    pin_known: bool = False  # overwrite known pixels first, as inference does
+    vgg_weights: str = "timm/vgg16.tv_in1k"  # a Hugging Face name, or a .safetensors file
+
+
+def matting_losses(
+    truth: dict[str, Tensor], outputs: dict[str, Tensor], weights: LossWeights, vgg: Features | None
+) -> dict[str, Tensor]:
+    """Every loss that is switched on, weighted."""
+    true_alpha, true_colours = truth["alpha"], truth["foreground"]
+    unknown = unknown_region(truth["trimap"])
+    alpha, colours = outputs["alpha"], outputs.get("foreground")
+    if weights.pin_known:
+        alpha = unknown * alpha + (1 - unknown) * true_alpha
+    target = vgg(true_alpha * true_colours) if vgg else []
+    terms: dict[str, Callable[[], Tensor]] = {
+        "laplacian": lambda: laplacian_loss(true_alpha, alpha, weights.laplacian_level_means),
+        "colour_l1": lambda: colour_l1_loss(true_alpha, true_colours, colours),
+        "deep_matting": lambda: deep_matting_loss(
+            true_alpha, alpha, true_colours, truth["background"], unknown
+        ),
+        "alpha_l1": lambda: ops.mean(unknown * ops.abs(alpha - true_alpha)),
+        "visible_colour": lambda: ops.mean(unknown * true_alpha * ops.abs(colours - true_colours)),
+    }
+    if vgg:
+        terms["alpha_feature"] = lambda: feature_loss(target, vgg(alpha * true_colours))
+        terms["colour_feature"] = lambda: feature_loss(target, vgg(true_alpha * colours))
+    chosen = {name: weight for name in terms if (weight := getattr(weights, name))}
+    return {name: weight * terms[name]() for name, weight in chosen.items()}
+
+
+def unknown_region(trimap: Tensor) -> Tensor:
+    return ops.cast(ops.abs(trimap - 0.5) < 0.25, "float32")
+
+
+def laplacian_loss(truth: Tensor, alpha: Tensor, level_means: bool = False) -> Tensor:
+    """Equation 2: the sum over levels i of 2^(i-1) times the L1 norm, per full-size pixel.
+
+    The fifth level is the low-pass residual; without it a constant offset would cost nothing.
+    `level_means` divides each level by its own size, which stresses the coarse ones far more.
+    """
+    current = (alpha - truth)[..., 0]  # the pyramid is linear
+    pixels, loss = current.shape[1] * current.shape[2], 0.0
+    for level in range(_PYRAMID_LEVELS):
+        band = current
+        if level < _PYRAMID_LEVELS - 1:
+            rows, columns = _blur_matrix(band.shape[1]), _blur_matrix(band.shape[2])
+            current = _apply(rows[::2], band, columns[::2])
+            band = band - _apply(2 * rows[:, ::2], current, 2 * columns[:, ::2])
+        share = 1 if level_means else band.shape[1] * band.shape[2] / pixels
+        loss += 2**level * share * ops.mean(ops.abs(band))
+    return loss
+
+
+def feature_loss(target: list[Tensor], features: list[Tensor]) -> Tensor:
+    """Equations 3 and 4, with a mean in each layer."""
+    return sum(ops.mean(ops.square(a - b)) for a, b in zip(target, features, strict=True))
+
+
+def colour_l1_loss(true_alpha: Tensor, true_colours: Tensor, colours: Tensor) -> Tensor:
+    """Equation 5, per pixel and channel."""
+    return ops.mean(ops.cast(true_alpha > 0, "float32") * ops.abs(colours - true_colours))
+
+
+def deep_matting_loss(
+    true_alpha: Tensor, alpha: Tensor, foreground: Tensor, background: Tensor, unknown: Tensor
+) -> Tensor:
+    """Xu et al. 2017: half alpha error and half compositing error, over the unknown region."""
+
+    def charbonnier(difference: Tensor) -> Tensor:
+        return ops.mean(ops.sqrt(ops.square(difference) + 1e-12), axis=-1, keepdims=True)
+
+    error = alpha - true_alpha
+    per_pixel = 0.5 * charbonnier(error) + 0.5 * charbonnier(error * (foreground - background))
+    area = ops.maximum(ops.sum(unknown, axis=(1, 2, 3)), 1)
+    return ops.mean(ops.sum(unknown * per_pixel, axis=(1, 2, 3)) / area)
+
+
+def l2_regularisation(model: Block, weight_decay: float) -> Tensor:
+    """As in the authors' graph: on kernels, but not depthwise ones or the context projection."""
+    kernels = [
+        variable
+        for name, variable in model.named_variables().items()
+        if name.endswith("/weights") and not name.startswith("comp_proj/")
+    ]
+    return weight_decay / 2 * sum(ops.sum(ops.square(kernel)) for kernel in kernels)
+
+
+def _blur_matrix(size: int) -> np.ndarray:
+    """Burt and Adelson's five-tap filter with mirrored borders."""
+    padded = np.pad(np.eye(size, dtype=np.float32), [(2, 2), (0, 0)], "reflect")
+    taps = np.float32([1, 4, 6, 4, 1]) / 16
+    return np.sum([tap * padded[k : k + size] for k, tap in enumerate(taps)], axis=0)
+
+
+def _apply(rows: np.ndarray, images: Tensor, columns: np.ndarray) -> Tensor:
+    return ops.matmul(rows[None], ops.matmul(images, columns.T))

@@ -1,0 +1,79 @@
+"""Building an experiment's model, and giving it its first or its trained weights."""
+
+import os
+
+import huggingface_hub
+import safetensors
+import safetensors.numpy
+import tensorflow as tf
+
+from deeplab_matting.buckets import read_bytes
+from deeplab_matting.errors import InputError
+from deeplab_matting.modeling import checkpoints
+from deeplab_matting.modeling.context_aware import ContextAwareNetwork, ContextAwareOptions
+from deeplab_matting.modeling.refiner import Refiner, RefinerOptions
+from deeplab_matting.modeling.vgg import STAGES, Vgg16
+from deeplab_matting.serving.manifest import BUNDLED_REFINER, REFINER_WEIGHTS
+from deeplab_matting.training.config import CONFIG_FILE, InitConfig, ModelConfig, load_config
+
+Model = ContextAwareNetwork | Refiner
+
+
+def build_model(config: ModelConfig) -> Model:
+    if config.type == "refiner":
+        return Refiner(RefinerOptions(**config.refiner.as_dict()))
+    return ContextAwareNetwork(ContextAwareOptions(**config.context_aware.as_dict()))
+
+
+def initialise(model: Model, config: InitConfig) -> checkpoints.LoadReport | None:
+    if config.source == "scratch":
+        return None
+    if config.source == "bundled":
+        checkpoint = _open_weights(str(BUNDLED_REFINER / REFINER_WEIGHTS))
+    elif config.checkpoint:
+        checkpoint = checkpoints.open_checkpoint(config.checkpoint)
+    else:
+        raise InputError(
+            f"This experiment starts from a {config.source} checkpoint; add "
+            "--params_override=init.checkpoint=PATH, or init.source=scratch."
+        )
+    if config.source == "deeplab" and isinstance(model, ContextAwareNetwork):
+        return checkpoints.start_from_deeplab(model, checkpoint)
+    report = checkpoints.restore(model, checkpoint, may_be_new=checkpoints.FOREGROUND_SCOPES)
+    encoders = {name for name in checkpoint.shapes if "/encoder/" in name and name.endswith("weights")}
+    if unused := sorted(encoders - set(report.loaded)):
+        raise InputError(f"This model has no place for {unused[0]}; is {checkpoint.path} its own?")
+    return report
+
+
+def load_trained_model(path: str) -> Model:
+    """The model in one of our runs, its `best` folder or a checkpoint there; or the authors'."""
+    checkpoint = checkpoints.open_checkpoint(path)
+    config_file = tf.io.gfile.join(os.path.dirname(checkpoint.prefix), CONFIG_FILE)
+    if not tf.io.gfile.exists(config_file):
+        return checkpoints.load_released_network(checkpoint)
+    model = build_model(load_config([config_file]).model)
+    checkpoints.restore(model, checkpoint)
+    return model
+
+
+def load_vgg(source: str) -> Vgg16:
+    """`source` is a .safetensors file, or a name on Hugging Face."""
+    names = [f"features.{n}.{leaf}" for stage in STAGES for n in stage for leaf in ("weight", "bias")]
+    try:
+        path = source
+        if not source.endswith(".safetensors"):
+            path = huggingface_hub.hf_hub_download(source, "model.safetensors")
+        checkpoint = _open_weights(path)
+        return Vgg16({name: checkpoint.read(name) for name in names})
+    except (OSError, ValueError, KeyError, tf.errors.OpError, safetensors.SafetensorError):
+        raise InputError(
+            f"Cannot load VGG16 from {source}; point losses.vgg_weights at the "
+            "model.safetensors of timm/vgg16.tv_in1k."
+        ) from None
+
+
+def _open_weights(path: str) -> checkpoints.Checkpoint:
+    tensors = safetensors.numpy.load(read_bytes(path))
+    shapes = {name: tensor.shape for name, tensor in tensors.items()}
+    return checkpoints.Checkpoint(path, path, shapes, lambda name: tensors[name].astype("float32"))

@@ -1,0 +1,147 @@
+"""The training step and the validation pass, as Orbit runners."""
+
+import functools
+
+import keras
+import orbit
+import tensorflow as tf
+
+from deeplab_matting.data.augmentation import Sample
+from deeplab_matting.data.preview import contact_sheet
+from deeplab_matting.errors import InputError
+from deeplab_matting.modeling.layers import Mode, Statistics
+from deeplab_matting.training.config import ExperimentConfig
+from deeplab_matting.training.losses import l2_regularisation, matting_losses, unknown_region
+from deeplab_matting.training.models import Model, load_vgg
+
+
+class Trainer(orbit.StandardTrainer):
+    """Construct it in the scope of the strategy that holds the model."""
+
+    def __init__(
+        self,
+        config: ExperimentConfig,
+        model: Model,
+        optimizer: keras.optimizers.Optimizer,
+        step: tf.Variable,
+        dataset: tf.distribute.DistributedDataset,
+    ) -> None:
+        super().__init__(dataset)
+        self._strategy = tf.distribute.get_strategy()
+        self._config, self._model, self._optimizer, self._step = config, model, optimizer, step
+        self._dtype = config.runtime.mixed_precision_dtype
+        self._mode = training_mode(config)
+        losses, self._vgg = config.losses, None
+        if losses.alpha_feature or losses.colour_feature:
+            self._vgg = functools.partial(load_vgg(losses.vgg_weights), dtype=self._dtype)
+        names = [name for name, weight in losses.as_dict().items() if isinstance(weight, float) and weight]
+        self._means = {name: Mean() for name in names}
+        if config.runtime.enable_xla:
+            self.gradients = tf.function(self.gradients, jit_compile=True)  # type: ignore[method-assign]
+
+    def gradients(self, batch: Sample) -> tuple[dict[str, tf.Tensor], list[tf.Tensor]]:
+        """This replica's losses, and its share of the global batch's gradient."""
+        weights = self._config.losses
+        with tf.GradientTape() as tape:
+            outputs = self._model(batch, self._mode, self._dtype)
+            losses = matting_losses(batch, outputs, weights, self._vgg)
+            if weights.weight_decay:
+                losses["weight_decay"] = l2_regularisation(self._model, weights.weight_decay)
+            total = tf.add_n(list(losses.values())) / self._strategy.num_replicas_in_sync
+            total = self._optimizer.scale_loss(total)
+        return losses, tape.gradient(total, self._model.trainable_weights)
+
+    def train_loop_begin(self) -> None:
+        for mean in self._means.values():
+            mean.reset()
+
+    def train_step(self, iterator: tf.distribute.DistributedIterator) -> None:
+        def replica_step(batch: Sample) -> None:
+            losses, gradients = self.gradients(batch)
+            self._optimizer.apply(gradients, self._model.trainable_weights)
+            for name, loss in losses.items():
+                self._means[name].add(loss)
+            self._step.assign_add(1)
+
+        self._strategy.run(replica_step, args=(next(iterator),))
+
+    def train_loop_end(self) -> dict[str, float]:
+        losses = {f"losses/{name}": mean.result() for name, mean in self._means.items()}
+        total = sum(losses.values())
+        # The last step's update can spoil the weights without any loss having shown it.
+        if not (tf.math.is_finite(total) and self._weights_are_finite()):
+            raise InputError(
+                f"The loss or the weights were no longer finite by step {self._step.numpy()}; "
+                "the last checkpoint is intact. Lower optimizer.learning_rate and run again."
+            )
+        return {"loss": total, "learning_rate": float(self._optimizer.learning_rate), **losses}
+
+    @tf.function
+    def _weights_are_finite(self) -> tf.Tensor:
+        return tf.math.is_finite(tf.linalg.global_norm([v.value for v in self._model.trainable_weights]))
+
+
+class Validator(orbit.StandardEvaluator):
+    """Mean absolute and squared alpha error over the unknown pixels of held-out crops."""
+
+    def __init__(self, model: Model, dtype: str, dataset: tf.distribute.DistributedDataset) -> None:
+        super().__init__(dataset)
+        self._strategy, self._model, self._dtype = tf.distribute.get_strategy(), model, dtype
+        self._means = {"alpha_mae": Mean(), "alpha_mse": Mean()}
+
+    def eval_begin(self) -> None:
+        for mean in self._means.values():
+            mean.reset()
+
+    def eval_step(self, iterator: tf.distribute.DistributedIterator) -> tuple[Sample, tf.Tensor]:
+        def replica_step(batch: Sample) -> tuple[Sample, tf.Tensor]:
+            unknown = unknown_region(batch["trimap"])
+            alpha = tf.clip_by_value(self._model(batch, dtype=self._dtype)["alpha"], 0, 1)
+            error, area = unknown * (alpha - batch["alpha"]), tf.reduce_sum(unknown)
+            self._means["alpha_mae"].add(tf.reduce_sum(tf.abs(error)), area)
+            self._means["alpha_mse"].add(tf.reduce_sum(tf.square(error)), area)
+            return batch, batch["alpha"] + error
+
+        results = self._strategy.run(replica_step, args=(next(iterator),))
+        return self._strategy.experimental_local_results(results)[0]
+
+    def eval_reduce(self, state: object, step_outputs: tuple[Sample, tf.Tensor]) -> object:
+        return state or step_outputs
+
+    def eval_end(self, first_batch: tuple[Sample, tf.Tensor]) -> dict[str, float]:
+        batch, alpha = tf.nest.map_structure(lambda tensor: tensor.numpy()[:8], first_batch)
+        tf.summary.image("image, trimap, alpha, cut-out, prediction", contact_sheet(batch, alpha)[None])
+        return {name: mean.result() for name, mean in self._means.items()}
+
+
+class Mean:
+    """A weighted mean over steps and replicas."""
+
+    def __init__(self) -> None:
+        self._sums = tf.Variable(
+            [0.0, 0.0],
+            trainable=False,
+            synchronization=tf.VariableSynchronization.ON_READ,
+            aggregation=tf.VariableAggregation.SUM,
+        )
+
+    def add(self, total: tf.Tensor, weight: tf.Tensor | float = 1.0) -> None:
+        self._sums.assign_add([total, weight])
+
+    def reset(self) -> None:
+        self._sums.assign([0.0, 0.0])
+
+    def result(self) -> float:
+        total, weight = self._sums.numpy()
+        return float(total / max(weight, 1))
+
+
+def training_mode(config: ExperimentConfig) -> Mode:
+    batch_norm = config.batch_norm
+    statistics = Statistics.ALL_REPLICAS if batch_norm.sync else Statistics.BATCH
+    return Mode(
+        statistics=Statistics.MOVING if batch_norm.freeze == "all" else statistics,
+        freeze_backbone_statistics=batch_norm.freeze == "backbone",
+        momentum=batch_norm.momentum,
+        dropout=config.model.dropout,
+    )

@@ -1,0 +1,39 @@
+# The paper's two-encoder, two-decoder design, narrow enough to train on a laptop.
+#   deeplab-matting train --config_file=experiments/small.yaml --model_dir=runs/small
+model:
+  dropout: 0.0
+  context_aware:
+    width: 0.0625
+    middle_units: 1
+    aspp_channels: 16
+    decoder_channels: 16
+    skip_channels: 16
+batch_norm:
+  freeze: none
+  momentum: 0.97
+data:
+  records_dir: records/patches
+  crop_size: 97
+  global_batch_size: 8
+  augmentation:
+    min_gamma: 0.7
+    max_gamma: 1.5
+    rejpeg_probability: 0.15
+    blur: false
+    max_dilation: 16
+losses:
+  laplacian: 1.0
+  colour_l1: 0.25
+  weight_decay: 0.0
+  pin_known: true
+optimizer:
+  type: muon
+  learning_rate: 0.01
+  warmup_steps: 50
+  decoupled_weight_decay: 0.02
+trainer:
+  train_steps: 4000
+  steps_per_loop: 50
+  checkpoint_interval: 500
+  validation_interval: 500
+  validation_steps: 20

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="deeplab-matting",
+    version="0.1.0",
+    description="Image matting: a photo and a trimap in, alpha and foreground colours out.",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    packages=find_packages(include=["deeplab_matting", "deeplab_matting.*"]),
+    package_data={
+        "deeplab_matting": ["py.typed", "assets/*.*", "assets/refiner/*", "evaluation/pages/*"]
+    },
+    install_requires=[
+        "absl-py>=2.1",
+        "ai-edge-litert>=2.0",
+        "huggingface_hub>=0.30",
+        "jinja2>=3.1",
+        "keras>=3.12,<4",
+        "matplotlib>=3.8",
+        "numba>=0.61",
+        "numpy>=2.0",
+        "opencv-python-headless>=4.10",
+        "pillow>=11.0",
+        "pillow-heif>=1.0",
+        "pyyaml>=6.0",
+        "safetensors>=0.4",
+        "scikit-image>=0.24",
+        "tensorflow>=2.20,<2.21",
+        "tf-models-official>=2.20,<2.21",
+        "tifffile>=2024.1",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "playwright",
+            "pymatting==1.1.16",
+            "pytest",
+            "ruff",
+            "scipy",
+        ]
+    },
+    entry_points={"console_scripts": ["deeplab-matting = deeplab_matting.cli.main:main"]},
+)
