@@ -22,9 +22,9 @@ def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     Kernels are serial and run on plain threads: Numba's own parallel loops take several times
     as long to compile, and cannot be entered from two threads at once.
     """
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
-    # The C wrapper serves first-class function values, which we never pass.
-    return numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function)
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
+    # Kernels never allocate, so they need no reference counting, which would slow every call.
+    return numba.njit(cache=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True, **options)(function)
 
 
 def map_ahead(

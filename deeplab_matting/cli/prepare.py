@@ -20,7 +20,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("backgrounds", None, "Folder of photos. Generated if absent.", values)
     flags.DEFINE_string("output_dir", None, "Where the records go.", values, required=True)
     count("synthetic", 0, 0, "How many foregrounds to generate.")
-    count("scenes", 0, 0, "For the refiner: write this many scenes a foreground, not patches.")
+    count("scenes", 0, 0, "For the refiner: write this many scenes a file (2 if generated), not patches.")
     count("patch_size", 600, 64, "Side of a mined patch, and of a generated foreground.")
     count("scene_size", 256, 64, "Side of a scene.")
     count("shards", 16, 1, "Files of each kind; at least as many as training workers.")

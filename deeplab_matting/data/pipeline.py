@@ -1,12 +1,15 @@
 """The tf.data pipelines: records in, endless batches of a static shape out."""
 
 import dataclasses
+import itertools
 
+import numpy as np
 import tensorflow as tf
 
 from deeplab_matting.data import records, scenes
 from deeplab_matting.data.augmentation import Augmentation, Dice, Sample, make_sample, random_crop
 from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.hint_layout import HINTS, channel_numbers
 from deeplab_matting.imaging.trimap import UNKNOWN
 
 # Decoding costs more than all the rest, so each record gives several samples.
@@ -69,23 +72,32 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
 
 
 def scene_sample(scene: tf.Tensor, seed: tf.Tensor, size: int) -> Sample:
-    """Crop, mirror and recolour a scene in the ways that leave its classical mattes valid."""
-    dice, channels = Dice(seed), scenes.channel_numbers()
+    """Crop, mirror and recolour a scene in the ways that leave its classical hints valid."""
+    dice, channels = Dice(seed), channel_numbers(scenes.LAYOUT)
+    count = sum(scenes.LAYOUT.values())
     centres = 4 * tf.where(scene[::4, ::4, channels["trimap"][0]] == UNKNOWN)
-    crop = tf.reshape(random_crop(scene, size, dice, centres), [size * size, scenes.CHANNELS])
-    grid = tf.reshape(tf.range(size * size), [size, size])
-    turns = tf.stack([grid, grid[::-1], grid[:, ::-1], grid[::-1, ::-1]])[dice.below(4)]
-    crop = tf.gather(crop, tf.where(dice.uniform() < 0.5, turns, tf.transpose(turns)))
-    orders = tf.constant([[0, 1, 2]] * 5 + [[0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]])
+    crop = tf.reshape(random_crop(scene, size, dice, centres), [size * size, count])
+    grid = np.arange(size * size).reshape(size, size)
+    turns = tf.constant(np.stack([np.rot90(side, k).ravel() for side in (grid, grid.T) for k in range(4)]))
+    crop = tf.cast(tf.gather(crop, turns[dice.below(8)]), tf.float32)
+    # Half of the samples keep their hues, so that the colours of real things are still learnt.
+    orders = tf.constant([(0, 1, 2)] * 4 + list(itertools.permutations(range(3))))
     order = orders[dice.below(10)]
-    # One matrix product picks each part's channels, in the new colour order, and scales them.
-    crop = tf.cast(tf.reshape(crop, [size * size, scenes.CHANNELS]), tf.float32)
-    sample = {}
-    for name, numbers in channels.items():
-        picked = tf.gather(numbers, order) if len(numbers) == 3 else tf.constant(numbers)
-        part = crop @ (tf.one_hot(picked, scenes.CHANNELS, axis=0) / 255)
-        sample[name] = tf.reshape(part, [size, size, len(numbers)])
-    return sample
+
+    def pick(*names: str) -> tf.Tensor:
+        """One matrix product takes these parts' channels, in the new order, and scales them."""
+        parts = [channels[name] for name in names]
+        numbers = tf.concat([tf.gather(p, order) if len(p) == 3 else p for p in parts], axis=0)
+        picked = crop @ (tf.one_hot(numbers, count, axis=0) / 255)
+        return tf.reshape(picked, [size, size, sum(map(len, parts))])
+
+    return {
+        "hints": pick(*HINTS),
+        "image": pick("image"),
+        "trimap": pick("trimap"),
+        "alpha": pick("true_alpha"),
+        "foreground": pick("true_foreground"),
+    }
 
 
 def _echo(value: tf.Tensor | tuple[tf.Tensor, ...]) -> tf.data.Dataset:

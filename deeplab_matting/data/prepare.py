@@ -23,6 +23,7 @@ Example = tuple[str, str, bytes]  # kind, name, data
 Task = Callable[[np.random.Generator], list[Example]]
 
 _GENERATED_BACKGROUNDS = 200
+_SCENES_IF_GENERATED = 2  # at most: a new subject costs no more than a scene
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Preparation:
         if options.scenes:
             scenes = (
                 make_scene(rng, subject, self._random_background, options.scene_size)
-                for _ in range(options.scenes)
+                for _ in range(min(options.scenes, _SCENES_IF_GENERATED) if source.generated else options.scenes)
             )
             return [(f"{split}scenes", source.name, s.tobytes()) for s in scenes if s is not None]
         rgba = quantize(np.dstack([subject.filled_colours(), subject.alpha]))

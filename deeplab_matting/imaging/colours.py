@@ -6,7 +6,8 @@ import numpy as np
 
 def composite(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray) -> np.ndarray:
     """The matting equation, I = alpha F + (1 - alpha) B."""
-    weight = alpha[..., None]
+    # NumPy broadcasts slowly along so short an axis.
+    weight = cv2.merge([alpha] * max(foreground.shape[-1], background.shape[-1]))
     return weight * foreground + (1 - weight) * background
 
 

@@ -41,6 +41,9 @@ def matting_losses(
     true_alpha, true_colours = truth["alpha"], truth["foreground"]
     unknown = unknown_region(truth["trimap"])
     alpha, colours = outputs["alpha"], outputs.get("foreground")
+    # An unbounded output is clipped at inference, so going past a true 0 or 1 is no error.
+    alpha = ops.where(true_alpha <= 0, ops.relu(alpha), alpha)
+    alpha = ops.where(true_alpha >= 1, ops.minimum(alpha, 1), alpha)
     if weights.pin_known:
         alpha = unknown * alpha + (1 - unknown) * true_alpha
     target = vgg(true_alpha * true_colours) if vgg else []
@@ -56,8 +59,8 @@ def matting_losses(
     if vgg:
         terms["alpha_feature"] = lambda: feature_loss(target, vgg(alpha * true_colours))
         terms["colour_feature"] = lambda: feature_loss(target, vgg(true_alpha * colours))
-    chosen = {name: weight for name in terms if (weight := getattr(weights, name))}
-    return {name: weight * terms[name]() for name, weight in chosen.items()}
+    chosen = {name: getattr(weights, name) for name in terms}
+    return {name: weight * terms[name]() for name, weight in chosen.items() if weight}
 
 
 def unknown_region(trimap: Tensor) -> Tensor:

@@ -39,6 +39,8 @@ class Canvas:
             float(strokes.opacity),
             float(strokes.roundness),
             float(strokes.fold),
+            np.zeros((3, self.size, self.size), np.float32),
+            np.empty((self.size**2, 2), np.int32),
         )
 
 
@@ -52,13 +54,12 @@ def _draw(
     opacity: float,
     roundness: float,
     fold: float,
+    scratch: np.ndarray,
+    touched: np.ndarray,
 ) -> None:
-    size = len(alpha)
     # A stroke's segments overlap at the joints, so its coverage is gathered before blending.
-    coverage = np.zeros((size, size), np.float32)
-    along = np.empty((size, size), np.float32)
-    across = np.empty((size, size), np.float32)
-    touched = np.empty((size * size, 2), np.int32)
+    coverage, along, across = scratch[0], scratch[1], scratch[2]
+    size = len(alpha)
     for stroke in range(len(points)):
         count = 0
         for k in range(points.shape[1] - 1):

@@ -1,0 +1,28 @@
+# The bundled default method. Its data and recipe are in docs/model_card.md.
+#   deeplab-matting train --config_file=experiments/refiner.yaml --model_dir=runs/refiner
+model:
+  type: refiner
+data:
+  records_dir: records/scenes
+  crop_size: 128
+  global_batch_size: 8
+losses:
+  laplacian: 0.3
+  alpha_l1: 1.0
+  visible_colour: 0.5
+  weight_decay: 0.0
+  pin_known: true
+optimizer:
+  type: muon
+  learning_rate: 0.002
+  warmup_steps: 100
+  decoupled_weight_decay: 0.05
+  clip_norm: 0.3
+runtime:
+  mixed_precision_dtype: bfloat16
+trainer:
+  train_steps: 20000
+  steps_per_loop: 50
+  checkpoint_interval: 500
+  validation_interval: 2000
+  validation_steps: 40
