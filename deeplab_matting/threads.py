@@ -24,7 +24,9 @@ def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     """
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
     # Kernels never allocate, so they need no reference counting, which would slow every call.
-    return numba.njit(cache=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True, **options)(function)
+    return numba.njit(cache=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True, **options)(
+        function
+    )
 
 
 def map_ahead(

@@ -21,8 +21,8 @@ optimizer:
 runtime:
   mixed_precision_dtype: bfloat16
 trainer:
-  train_steps: 20000
+  train_steps: 45000
   steps_per_loop: 50
   checkpoint_interval: 500
-  validation_interval: 2000
+  validation_interval: 2500
   validation_steps: 40

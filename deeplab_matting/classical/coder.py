@@ -96,11 +96,21 @@ def _code_blocks(
 
 
 @kernel
-def _steepest_atom(table: np.ndarray, score_bits: np.ndarray, residual: np.ndarray, size: int) -> int:
+def _steepest_atom(
+    table: np.ndarray, score_bits: np.ndarray, residual: np.ndarray, size: int
+) -> int:
     """The atom with the least product with the residual."""
     r0, r1, r2 = np.float32(residual[0]), np.float32(residual[1]), np.float32(residual[2])
     r3, r4, r5 = np.float32(residual[3]), np.float32(residual[4]), np.float32(residual[5])
-    t0, t1, t2, t3, t4, t5, scores = table[0], table[1], table[2], table[3], table[4], table[5], table[6]
+    t0, t1, t2, t3, t4, t5, scores = (
+        table[0],
+        table[1],
+        table[2],
+        table[3],
+        table[4],
+        table[5],
+        table[6],
+    )
     for j in range(size):
         scores[j] = r0 * t0[j] + r1 * t1[j] + r2 * t2[j] + r3 * t3[j] + r4 * t4[j] + r5 * t5[j]
     # A minimum of integers is vectorised where one of floats is not. These keys keep the

@@ -1,4 +1,4 @@
-"""Trimap expansion (Shahrian et al. 2013): known regions grow into pixels of nearly their colour."""
+"""Trimap expansion (Shahrian et al. 2013): known regions grow over their own colours."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ COLOUR_LIMIT = 9  # 8-bit levels, less the distance in pixels
 
 
 def expand_trimap(image: np.ndarray, trimap: np.ndarray) -> np.ndarray:
-    """An unknown pixel takes the label of the nearest known pixel that is close enough in colour."""
+    """An unknown pixel takes the label of the nearest known pixel of nearly its colour."""
     dy, dx = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1].reshape(2, -1)
     distances = np.hypot(dy, dx)
     order = np.argsort(distances, kind="stable")[1 : np.count_nonzero(distances < REACH)]
@@ -18,7 +18,9 @@ def expand_trimap(image: np.ndarray, trimap: np.ndarray) -> np.ndarray:
     # Offsets nearer than a pixel's depth in the unknown region need no look.
     first = np.searchsorted(distances[order], np.arange(REACH) - 0.5)
     depth, expanded = depth_inside(trimap == UNKNOWN), trimap.copy()
-    in_chunks(_expand, len(trimap), image, trimap, depth, first, dy[order], dx[order], limits, expanded)
+    in_chunks(
+        _expand, len(trimap), image, trimap, depth, first, dy[order], dx[order], limits, expanded
+    )
     return expanded
 
 

@@ -54,9 +54,18 @@ class Level:
             _relax(*system, 1)
             if coarser := self.coarser:
                 coarser.residual[:] = 0
-                _restrict(self.blocks, self.neighbours, self.residual, self.correction, coarser.parent_of, coarser.residual)
+                _restrict(
+                    self.blocks,
+                    self.neighbours,
+                    self.residual,
+                    self.correction,
+                    coarser.parent_of,
+                    coarser.residual,
+                )
                 coarser.solve(depth + 1)
-                self.correction[:-1] += OVERCORRECTION * coarser.correction.take(coarser.parent_of, axis=0)
+                self.correction[:-1] += OVERCORRECTION * coarser.correction.take(
+                    coarser.parent_of, axis=0
+                )
                 _relax(*system, -1)
 
 

@@ -48,11 +48,15 @@ def solve_alpha(
         level.residual[:] = 0
         _sweep_down(*system, residual, z, level.residual)
         level.solve()
-        energy = _sweep_up(*system, residual, z, multigrid.OVERCORRECTION * level.correction, product)
+        energy = _sweep_up(
+            *system, residual, z, multigrid.OVERCORRECTION * level.correction, product
+        )
         if abs(energy) <= count * tolerance**2:
             result.ravel()[pixels] = np.clip(solution, 0, 1)
             return result[MARGIN:-MARGIN, MARGIN:-MARGIN].copy()
-        _advance(pixels, z, product, energy, previous, direction, direction_product, solution, residual)
+        _advance(
+            pixels, z, product, energy, previous, direction, direction_product, solution, residual
+        )
         previous = energy
     raise InputError(
         f"Alpha did not settle in {_MAX_ITERATIONS} iterations: the known regions say too little "
@@ -101,7 +105,9 @@ def _sweep_down(
 ) -> None:
     """A forward Gauss-Seidel sweep from zero; what it leaves goes to the coarse level."""
     for i in range(len(pixels)):
-        z[pixels[i]] = (residual[i] - _before(stencil, i, z, pixels[i], stride)) * inverse_diagonal[i]
+        z[pixels[i]] = (residual[i] - _before(stencil, i, z, pixels[i], stride)) * inverse_diagonal[
+            i
+        ]
     for i in range(len(pixels)):
         left = -_after(stencil, i, z, pixels[i], stride)
         coarse[parent_of[i], 0] += left

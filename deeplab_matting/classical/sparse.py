@@ -21,7 +21,11 @@ from deeplab_matting.threads import together
 _DATA_WEIGHT = 0.03
 _TYPICAL_ERROR = 1e-3
 _RGB_TO_WHITE_BALANCED_XYZ = np.array(
-    [[0.433953, 0.376219, 0.189828], [0.212671, 0.715160, 0.072169], [0.017758, 0.109477, 0.872765]],
+    [
+        [0.433953, 0.376219, 0.189828],
+        [0.212671, 0.715160, 0.072169],
+        [0.017758, 0.109477, 0.872765],
+    ],
     np.float32,
 )
 
@@ -55,7 +59,10 @@ def code_pixels(image: np.ndarray, trimap: np.ndarray) -> Codes:
     )
     nearest = [dictionaries.nearest_samples(blocks, side) for side in sides]
     colours = image[blocks.ys, blocks.xs]
-    close = [side.colours[numbers[:, :dictionaries.CLOSE_SAMPLES]] for side, numbers in zip(sides, nearest, strict=True)]
+    close = [
+        side.colours[numbers[:, : dictionaries.CLOSE_SAMPLES]]
+        for side, numbers in zip(sides, nearest, strict=True)
+    ]
     probability = dictionaries.foreground_probability(colours, blocks, *close)
     doubtful = dictionaries.is_doubtful(probability, blocks)
 
@@ -65,7 +72,9 @@ def code_pixels(image: np.ndarray, trimap: np.ndarray) -> Codes:
     table = np.zeros((len(blocks.centres), 1 + 2 * dictionaries.ATOMS_IF_DOUBTFUL), np.int32)
     table[:, 1::2][:, : nearest[0].shape[1]] = 1 + nearest[0]
     table[:, 2::2][:, : nearest[1].shape[1]] = first_background + nearest[1]
-    sizes = 1 + 2 * np.where(doubtful, dictionaries.ATOMS_IF_DOUBTFUL, dictionaries.ATOMS_IF_CONFIDENT)
+    sizes = 1 + 2 * np.where(
+        doubtful, dictionaries.ATOMS_IF_DOUBTFUL, dictionaries.ATOMS_IF_CONFIDENT
+    )
     active, weights, errors = sparse_codes(features(colours), atoms, table, blocks.starts, sizes)
 
     where = blocks.ys, blocks.xs

@@ -1,5 +1,6 @@
 """Picks the command, parses its flags, and turns a user's error into one line."""
 
+import faulthandler
 import importlib
 import logging
 import os
@@ -28,11 +29,12 @@ _HELP_FLAGS = {"-h", "--help", "-help", "--helpfull", "--helpshort"}
 
 
 def main() -> None:
-    # Libraries' start-up chatter would bury our one-line messages.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    if not sys.warnoptions:
+    if not os.environ.get("DEEPLAB_MATTING_DEBUG"):
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         warnings.simplefilter("ignore")
+        # A training job's log should keep whatever a driver or a dying worker has to say.
+        if sys.argv[1:2] != ["train"]:
+            _mute_native_libraries()
     log = logging.getLogger("deeplab_matting")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
@@ -65,6 +67,13 @@ def run(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return 130
     return 1
+
+
+def _mute_native_libraries() -> None:
+    """LiteRT, TensorFlow and the codecs chatter on descriptor 2, and would bury our one line."""
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    faulthandler.enable(sys.stderr)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _parse(values: flags.FlagValues, arguments: Sequence[str]) -> None:

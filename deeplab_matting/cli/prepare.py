@@ -20,7 +20,12 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("backgrounds", None, "Folder of photos. Generated if absent.", values)
     flags.DEFINE_string("output_dir", None, "Where the records go.", values, required=True)
     count("synthetic", 0, 0, "How many foregrounds to generate.")
-    count("scenes", 0, 0, "For the refiner: write this many scenes a file (2 if generated), not patches.")
+    count(
+        "scenes",
+        0,
+        0,
+        "For the refiner: write this many scenes a file (2 if generated), not patches.",
+    )
     count("patch_size", 600, 64, "Side of a mined patch, and of a generated foreground.")
     count("scene_size", 256, 64, "Side of a scene.")
     count("shards", 16, 1, "Files of each kind; at least as many as training workers.")
@@ -33,7 +38,9 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     from deeplab_matting.data.prepare import Preparation, PrepareOptions
 
-    options = PrepareOptions(**{f.name: values[f.name].value for f in dataclasses.fields(PrepareOptions)})
+    options = PrepareOptions(
+        **{f.name: values[f.name].value for f in dataclasses.fields(PrepareOptions)}
+    )
     job = Preparation(options, values.output_dir)
     for error in tqdm(job, unit="image", disable=None):
         if error:

@@ -13,7 +13,9 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string(
         "config_file", None, "YAML file; later ones override earlier ones.", values, required=True
     )
-    flags.DEFINE_string("model_dir", None, "The run's folder or bucket path.", values, required=True)
+    flags.DEFINE_string(
+        "model_dir", None, "The run's folder or bucket path.", values, required=True
+    )
     flags.DEFINE_string("params_override", "", "Last overrides: a.b=1,c=2, YAML or a file.", values)
     flags.DEFINE_enum(
         "mode",

@@ -68,7 +68,9 @@ def make_sample(
     foreground, alpha = rgba[..., :3], rgba[..., 3:]
     if options.gamma:
         gamma = dice.uniform(options.min_gamma, options.max_gamma)
-        foreground, background = (tf.exp(gamma * tf.math.log(x + 1e-9)) for x in (foreground, background))
+        foreground, background = (
+            tf.exp(gamma * tf.math.log(x + 1e-9)) for x in (foreground, background)
+        )
 
     clean = alpha * foreground + (1 - alpha) * background
     image = clean
@@ -82,7 +84,9 @@ def make_sample(
             wanted, lambda: tf.image.adjust_jpeg_quality(sharp, options.jpeg_quality), lambda: sharp
         )
     spread = options.max_dilation - options.min_dilation
-    radius = options.min_dilation + (dice.below(spread + 1) if options.random_dilation else spread // 2)
+    radius = options.min_dilation + (
+        dice.below(spread + 1) if options.random_dilation else spread // 2
+    )
     return {
         "image": tf.ensure_shape(image, [size, size, 3]),
         "trimap": dilated_trimap(alpha, radius),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import random
 
 import numpy as np
 import tensorflow as tf
@@ -34,7 +35,9 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
     manifest = records.read_manifest(stream.records_dir)
     if not manifest.counts.get(stream.kind):
         flag = "with" if stream.kind.endswith("scenes") else "without"
-        raise InputError(f"{stream.records_dir} has no {stream.kind}; run `prepare` {flag} --scenes.")
+        raise InputError(
+            f"{stream.records_dir} has no {stream.kind}; run `prepare` {flag} --scenes."
+        )
     seed = hash((*stream.seed, stream.worker)) % 2**31
 
     def decoded(kind: str, decode: tf.types.experimental.Callable) -> tf.data.Dataset:
@@ -63,7 +66,7 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
             return make_sample(scene[0], scene[1], dice_seed, stream.crop_size, augmentation)
 
     # Shuffling before augmenting holds references to the decoded records, not copies.
-    samples = inputs.shuffle(_SHUFFLED_SAMPLES, seed).enumerate()
+    samples = inputs.shuffle(_SHUFFLED_SAMPLES, seed, reshuffle_each_iteration=False).enumerate()
     samples = samples.map(
         lambda number, scene: sample(scene, tf.stack([tf.constant(seed, tf.int64), number])),
         num_parallel_calls=tf.data.AUTOTUNE,
@@ -78,7 +81,9 @@ def scene_sample(scene: tf.Tensor, seed: tf.Tensor, size: int) -> Sample:
     centres = 4 * tf.where(scene[::4, ::4, channels["trimap"][0]] == UNKNOWN)
     crop = tf.reshape(random_crop(scene, size, dice, centres), [size * size, count])
     grid = np.arange(size * size).reshape(size, size)
-    turns = tf.constant(np.stack([np.rot90(side, k).ravel() for side in (grid, grid.T) for k in range(4)]))
+    turns = tf.constant(
+        np.stack([np.rot90(side, k).ravel() for side in (grid, grid.T) for k in range(4)])
+    )
     crop = tf.cast(tf.gather(crop, turns[dice.below(8)]), tf.float32)
     # Half of the samples keep their hues, so that the colours of real things are still learnt.
     orders = tf.constant([(0, 1, 2)] * 4 + list(itertools.permutations(range(3))))
@@ -108,6 +113,8 @@ def _examples(files: list[str], stream: Stream, seed: int) -> tf.data.Dataset:
     """Endless shuffled examples. Workers share no file, unless there are too few to go round."""
     if len(files) >= stream.workers:
         files = files[stream.worker :: stream.workers]
-    paths = tf.data.Dataset.from_tensor_slices(files).shuffle(len(files), seed).repeat()
+    paths = tf.data.Dataset.from_tensor_slices(
+        random.Random(seed).sample(files, len(files))
+    ).repeat()
     examples = paths.interleave(tf.data.TFRecordDataset, cycle_length=min(len(files), 4))
-    return examples.shuffle(128, seed)
+    return examples.shuffle(128, seed, reshuffle_each_iteration=False)

@@ -56,7 +56,9 @@ class Preparation:
         if not sources:
             raise InputError("There is nothing to prepare; give --foregrounds or --synthetic.")
 
-        self._tasks: list[Task] = [functools.partial(self._file_background, path) for path in self._backgrounds]
+        self._tasks: list[Task] = [
+            functools.partial(self._file_background, path) for path in self._backgrounds
+        ]
         if not self._backgrounds and not options.scenes:
             count = min(_GENERATED_BACKGROUNDS, 4 * len(sources))
             self._tasks += [self._generated_background] * count
@@ -96,13 +98,19 @@ class Preparation:
         if options.scenes:
             scenes = (
                 make_scene(rng, subject, self._random_background, options.scene_size)
-                for _ in range(min(options.scenes, _SCENES_IF_GENERATED) if source.generated else options.scenes)
+                for _ in range(
+                    min(options.scenes, _SCENES_IF_GENERATED)
+                    if source.generated
+                    else options.scenes
+                )
             )
             return [(f"{split}scenes", source.name, s.tobytes()) for s in scenes if s is not None]
         rgba = quantize(np.dstack([subject.filled_colours(), subject.alpha]))
         patches = [rgba] if source.generated else list(mine_patches(rgba, options.patch_size))
         if not patches:
-            raise InputError(f"{source.name} has no window that is 10% unknown, so it was left out.")
+            raise InputError(
+                f"{source.name} has no window that is 10% unknown, so it was left out."
+            )
         return [(f"{split}patches", source.name, _encode(".png", patch)) for patch in patches]
 
     def _file_background(self, path: Path, _: np.random.Generator) -> list[Example]:
@@ -110,7 +118,9 @@ class Preparation:
         return [] if self._options.scenes else [("backgrounds", str(path), _encode(".jpg", rgb))]
 
     def _generated_background(self, rng: np.random.Generator) -> list[Example]:
-        return [("backgrounds", "generated", _encode(".jpg", quantize(self._random_background(rng))))]
+        return [
+            ("backgrounds", "generated", _encode(".jpg", quantize(self._random_background(rng))))
+        ]
 
     def _random_background(self, rng: np.random.Generator) -> np.ndarray:
         if not self._backgrounds:

@@ -6,7 +6,7 @@ from deeplab_matting.imaging.photo import quantize
 
 
 def contact_sheet(batch: dict[str, np.ndarray], predicted: np.ndarray | None = None) -> np.ndarray:
-    """Uint8 RGB with a column a sample: image, trimap, alpha, cut-out, and any `predicted` alpha."""
+    """Uint8 RGB, a column a sample: image, trimap, alpha, cut-out, and any `predicted` alpha."""
     rows = [batch["image"], batch["trimap"], batch["alpha"], batch["alpha"] * batch["foreground"]]
     if predicted is not None:
         rows.append(predicted)

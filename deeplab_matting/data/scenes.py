@@ -47,7 +47,9 @@ def make_scene(
         if trimap.min() >= UNKNOWN or trimap.max() <= UNKNOWN:
             return None
     else:
-        image, colours = camera.photograph(rng, colours, alpha, _backdrop(rng, photos, colours, alpha))
+        image, colours = camera.photograph(
+            rng, colours, alpha, _backdrop(rng, photos, colours, alpha)
+        )
     hints = compute_hints(to_float(image), trimap)
     return cv2.merge([hints, quantize(alpha), quantize(colours)])
 
@@ -60,7 +62,9 @@ def _random_view(
     scale = max(log_uniform(rng, min(0.5, 2 * size / side), 1.3), min(0.8 * size / side, 1.3))
     coarse = subject.alpha[::4, ::4]
     edges = np.argwhere(cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, None) > 0.2)
-    centre = 4 * edges[rng.integers(len(edges))] if len(edges) else np.divide(subject.alpha.shape, 2)
+    centre = (
+        4 * edges[rng.integers(len(edges))] if len(edges) else np.divide(subject.alpha.shape, 2)
+    )
     reach = int(0.75 * size / scale) + 24
     top, left = np.maximum(centre - reach, 0).astype(int)
     window = np.s_[top : top + 2 * reach, left : left + 2 * reach]
@@ -87,12 +91,16 @@ def _backdrop(
     """A photo, sharp or defocused, sometimes of the subject's own colour; or a studio wall."""
     size = len(alpha)
     if rng.random() < 0.08:
-        wall = random_colour(rng, "toy") if rng.random() < 0.5 else np.float32([rng.choice([0.03, 0.5, 1.0])] * 3)
+        wall = (
+            random_colour(rng, "toy")
+            if rng.random() < 0.5
+            else np.float32([rng.choice([0.03, 0.5, 1.0])] * 3)
+        )
         return np.clip(wall * np.exp(rng.uniform(0, 0.1) * noise(rng, size, 200))[..., None], 0, 1)
     backdrop = photo_crop(rng, photos(rng), size, log_uniform(rng, 0.7, 3.5))
-    if rng.random() < 0.65:
-        backdrop = blur(backdrop, log_uniform(rng, 0.6, 6))
-    if rng.random() < 0.2:
+    if rng.random() < 0.68:
+        backdrop = blur(backdrop, log_uniform(rng, 0.7, 6))
+    if rng.random() < 0.15:
         likeness = cv2.mean(colours, (alpha > 0.5).view(np.uint8))[:3]
         gain = (np.float32(likeness) + 0.03) / (np.float32(cv2.mean(backdrop)[:3]) + 0.03)
         backdrop = np.clip(backdrop * gain ** rng.uniform(0.4, 1), 0, 1)
@@ -106,7 +114,13 @@ def _graphic(rng: np.random.Generator, alpha: np.ndarray) -> tuple[np.ndarray, .
         alpha = blur((alpha > 0.5).astype(np.float32), log_uniform(rng, 0.5, 8))
         alpha = np.clip(0.5 + (alpha - 0.5) * rng.uniform(1.02, 1.8), 0, 1)
     front, back = (
-        np.clip(rng.random(3, np.float32) + rng.choice([0, 0.02, 0.08]).astype(np.float32) * np.dstack([noise(rng, size, 120) for _ in range(3)]), 0, 1)
+        np.clip(
+            rng.random(3, np.float32)
+            + rng.choice([0, 0.02, 0.08]).astype(np.float32)
+            * np.dstack([noise(rng, size, 120) for _ in range(3)]),
+            0,
+            1,
+        )
         for _ in range(2)
     )
     image = composite(front, alpha, back)
@@ -116,7 +130,7 @@ def _graphic(rng: np.random.Generator, alpha: np.ndarray) -> tuple[np.ndarray, .
 
 def _random_trimap(rng: np.random.Generator, alpha: np.ndarray) -> np.ndarray:
     """From tight and even, as in benchmarks, to loose and wobbly, as drawn by hand."""
-    size, radius = len(alpha), log_uniform(rng, 2.5, 26)
+    size, radius = len(alpha), log_uniform(rng, 3, 28)
     by_hand = rng.random() < 0.4
     # People overlook the faintest strands, and the faintest see-through.
     faint = rng.choice([0.002, 0.01, 0.03])
@@ -124,7 +138,11 @@ def _random_trimap(rng: np.random.Generator, alpha: np.ndarray) -> np.ndarray:
     for region in (alpha >= 1 - faint, alpha <= faint):
         own: float | np.ndarray = radius
         if by_hand:
-            own = radius * log_uniform(rng, 0.5, 2) * np.exp(0.4 * noise(rng, size, log_uniform(rng, 30, 150)))
+            own = (
+                radius
+                * log_uniform(rng, 0.5, 2)
+                * np.exp(0.4 * noise(rng, size, log_uniform(rng, 30, 150)))
+            )
         known = shrink(region, own)
         if by_hand:
             brush = rng.uniform(2, 10)

@@ -49,7 +49,9 @@ def find_sources(root: PathLike) -> list[Source]:
     """Pairs of fg/ or photo folders with an alpha folder, at any depth, and RGBA cut-outs."""
     root, sources = Path(root), []
     unclaimed = set(list_images(root))
-    folders = {folder for path in unclaimed for folder in path.parents if folder.is_relative_to(root)}
+    folders = {
+        folder for path in unclaimed for folder in path.parents if folder.is_relative_to(root)
+    }
     for folder in sorted(folders):
         inside = {path for path in unclaimed if folder in path.parents}
         if folder != root and folder.name.lower() in TEST_FOLDERS:
@@ -58,7 +60,9 @@ def find_sources(root: PathLike) -> list[Source]:
         elif inside and (pairs := _paired_sources(folder)):
             sources += pairs
             unclaimed -= inside
-    sources += [Source(str(path), functools.partial(_load_cutout, path)) for path in sorted(unclaimed)]
+    sources += [
+        Source(str(path), functools.partial(_load_cutout, path)) for path in sorted(unclaimed)
+    ]
     if not sources:
         raise InputError(f"{root} holds no foregrounds; see docs/training.md for the layouts.")
     return sources

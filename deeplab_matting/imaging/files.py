@@ -1,9 +1,10 @@
 """Finding image files, and writing files and folders all at once or not at all."""
 
 import contextlib
+import json
 import os
 import shutil
-import uuid
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -81,21 +82,33 @@ def check_writable(path: Path) -> None:
 @contextlib.contextmanager
 def staged(path: PathLike) -> Iterator[Path]:
     """Yield a hidden sibling of `path` to fill, as a file or a folder; rename it on success."""
-    target = Path(path).absolute()
+    target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
+    # The name is fixed, so a rerun clears what a killed run left.
+    draft = target.with_name(f".{zlib.crc32(os.fsencode(target.name)):08x}.partial")
     replaced = draft.with_suffix(".replaced")
+    _remove(draft)
     try:
         yield draft
         if draft.is_dir() and target.is_dir():
+            _remove(replaced)
             target.rename(replaced)
         draft.replace(target)
-        shutil.rmtree(replaced, ignore_errors=True)
+        _remove(replaced)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.unlink(missing_ok=True)
+        _remove(draft)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def write_atomically(path: PathLike, content: bytes) -> None:
     with staged(path) as draft:
         draft.write_bytes(content)
+
+
+def write_json(path: PathLike, content: object) -> None:
+    write_atomically(path, f"{json.dumps(content, indent=2)}\n".encode())

@@ -2,7 +2,7 @@
 
 import itertools
 
-# Name and channels, in order. Exports and scene records depend on this: a change needs new versions.
+# Name and channels, in order. A change here needs new versions of exports and scene records.
 HINTS = {
     "image": 3,
     "trimap": 1,

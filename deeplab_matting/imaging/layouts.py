@@ -47,8 +47,11 @@ def subfolder(folder: Path, names: tuple[str, ...]) -> Path | None:
     return next((present[name] for name in names if name in present), None)
 
 
-def read_alpha(path: PathLike, photo: Photo | None = None) -> np.ndarray:
-    """Float32 [H, W] in 0..1, from a grey picture or from a cut-out's alpha channel."""
+def read_alpha(path: PathLike, photo: Photo) -> np.ndarray:
     layer = read_photo(path, "alpha")
-    alpha = to_float(layer.rgb[..., 0] if layer.opacity is None else layer.opacity)
-    return alpha if photo is None else fit_to_photo(alpha, layer.name, photo)
+    return fit_to_photo(alpha_of(layer), layer.name, photo)
+
+
+def alpha_of(layer: Photo) -> np.ndarray:
+    """Float32 [H, W] in 0..1, from a grey picture or from a cut-out's alpha channel."""
+    return to_float(layer.rgb[..., 0] if layer.opacity is None else layer.opacity)

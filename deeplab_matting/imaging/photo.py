@@ -29,6 +29,10 @@ class Encoding:
     bits: int = 8
     icc_profile: bytes | None = None
     dpi: tuple[float, float] | None = None
+    note: str = ""  # ours, never the photo's: what a batch made the file from
+
+
+PLAIN = Encoding()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Photo:
     rgb: np.ndarray  # [H, W, 3]; uint8, uint16, or float32 in 0..1
     opacity: np.ndarray | None  # [H, W] of the same type; None if all is opaque
     name: str  # what messages call it
-    encoding: Encoding = Encoding()
+    encoding: Encoding = PLAIN
     orientation: int = 1  # the EXIF orientation, already applied
 
     @property
@@ -169,7 +173,9 @@ def _decode(image: Image.Image, profile: bytes | None) -> np.ndarray:
     if image.mode == "CMYK" and profile and _colour_space(profile) == b"CMYK":
         return _to_srgb(image, profile)
     mode = "RGBA" if image.has_transparency_data else "RGB"
-    return np.asarray(image if image.mode in (mode, mode.replace("RGB", "L")) else image.convert(mode))
+    return np.asarray(
+        image if image.mode in (mode, mode.replace("RGB", "L")) else image.convert(mode)
+    )
 
 
 def _to_srgb(image: Image.Image, profile: bytes) -> np.ndarray:

@@ -26,7 +26,7 @@ def read_trimap(source: ImageLike, photo: Photo) -> np.ndarray:
     """Read the trimap of `photo` and snap it to the three labels."""
     layer = read_photo(source, "trimap")
     grey = to_grey(layer)
-    _refuse_photo(layer, grey)
+    refuse_photo(layer, grey, "trimap")
     if grey.max() == 2:
         raise InputError(
             f"{layer.name} holds the labels 0, 1 and 2; "
@@ -118,7 +118,8 @@ def _is_flat_grey(grey: np.ndarray, xp: ModuleType = np) -> np.ndarray:
     return level[:-2] & level[1:-1] & level[2:] & plumb & _is_grey(grey)
 
 
-def _refuse_photo(layer: Photo, grey: np.ndarray) -> None:
+def refuse_photo(layer: Photo, grey: np.ndarray, role: str) -> None:
+    """Catch swapped arguments: a trimap or a mask has no colour and little texture."""
     step = 1 + max(grey.shape) // 256
     sample = to_uint8(layer.rgb[::step, ::step])
     coloured = np.ptp(sample, axis=2) > 32
@@ -130,11 +131,11 @@ def _refuse_photo(layer: Photo, grey: np.ndarray) -> None:
         textured = greys.mean() > 0.4 and _is_flat_grey(sample).sum() < 0.1 * greys.sum()
         if textured or coloured.mean() > 0.02:
             raise InputError(
-                f"{layer.name} looks like a photo, not a trimap; check the order of the "
+                f"{layer.name} looks like a photo, not a {role}; check the order of the "
                 "arguments, or pass strokes painted on a photo as scribbles."
             )
     if coloured.mean() > 0.02:
-        raise InputError(f"{layer.name} has colours; paint a trimap in black, grey and white.")
+        raise InputError(f"{layer.name} has colours; paint a {role} in black, grey and white.")
 
 
 def _fill_transparent_with_grey(name: str, grey: np.ndarray, opacity: np.ndarray) -> np.ndarray:

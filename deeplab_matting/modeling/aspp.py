@@ -23,7 +23,7 @@ class Aspp(Block):
         self.seeds = keras.random.SeedGenerator()
 
     def call(self, x: Tensor, pooled: Tensor, mode: Mode) -> Tensor:
-        """`pooled` [N, C] is the mean of the features over the photo, of which `x` may be a tile."""
+        """`pooled` [N, C] is the features' mean over the photo, of which `x` may be a tile."""
         branches = [branch(x, mode) for branch in self.branches]
         summary = self.pooling(ops.cast(pooled, x.dtype)[:, None, None], mode)
         x = ops.concatenate([summary * ops.ones_like(x[..., :1]), *branches], axis=-1)

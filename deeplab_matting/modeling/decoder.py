@@ -19,7 +19,9 @@ class ContextPath(Block):
             name = f"{scope}/decoder_conv{number}_proj0"
             self.convs.append(Conv(f"{name}_depthwise", width, None, 3, stddev=0.33))
             self.convs.append(Conv(f"{name}_pointwise", width, channels, stddev=0.06))
-        self.convs.append(Conv("comp_proj/comp_proj_1", channels, CONTEXT_CHANNELS, 3, epsilon=None))
+        self.convs.append(
+            Conv("comp_proj/comp_proj_1", channels, CONTEXT_CHANNELS, 3, epsilon=None)
+        )
 
     def call(self, x: Tensor, tap: Tensor, mode: Mode) -> Tensor:
         x = ops.concatenate([self.skip(tap, mode), resize_like(x, tap)], axis=-1)

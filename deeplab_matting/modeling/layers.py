@@ -152,7 +152,9 @@ class Conv(Block):
 def _kernel_initializer(stddev: float | None) -> keras.initializers.Initializer:
     if stddev is None:
         return keras.initializers.GlorotUniform()
-    return keras.initializers.TruncatedNormal(stddev=stddev) if stddev else keras.initializers.Zeros()
+    return (
+        keras.initializers.TruncatedNormal(stddev=stddev) if stddev else keras.initializers.Zeros()
+    )
 
 
 def resize_like(x: Tensor, target: Tensor) -> Tensor:
@@ -162,12 +164,8 @@ def resize_like(x: Tensor, target: Tensor) -> Tensor:
     """
     batch, height, width, channels = ops.shape(x)
     _, new_height, new_width, _ = ops.shape(target)
-    x = ops.matmul(
-        _interpolation(width, new_width, x.dtype), ops.reshape(x, (-1, width, channels))
-    )
-    x = ops.matmul(
-        _interpolation(height, new_height, x.dtype), ops.reshape(x, (batch, height, -1))
-    )
+    x = ops.matmul(_interpolation(width, new_width, x.dtype), ops.reshape(x, (-1, width, channels)))
+    x = ops.matmul(_interpolation(height, new_height, x.dtype), ops.reshape(x, (batch, height, -1)))
     return ops.reshape(x, (batch, new_height, new_width, channels))
 
 

@@ -104,16 +104,37 @@ def _fixed_combinations() -> tuple[np.ndarray, ...]:
     unit = np.eye(HINT_CHANNELS + 1, dtype=np.float32)
     hint, one = {name: unit[numbers] for name, numbers in channel_numbers().items()}, unit[-1:]
     image, sparse, foreground = hint["image"], hint["sparse"], hint["foreground"]
-    other_alphas = [hint[k] - sparse for k in ("codes", "closed_form", "linear_light", "between_known")]
-    other_colours = [hint[k] - image for k in ("foreground", "background", "known_foreground", "known_background")]
-    centred = [hint[k] - one / 2 for k in ("image", "trimap", "sparse", "code_error", "probability")]
-    contrasts = np.vstack([2 * np.vstack(centred), 3 * np.vstack(other_alphas), 5 * np.vstack(other_colours)])
+    other_alphas = [
+        hint[k] - sparse for k in ("codes", "closed_form", "linear_light", "between_known")
+    ]
+    other_colours = [
+        hint[k] - image
+        for k in ("foreground", "background", "known_foreground", "known_background")
+    ]
+    centred = [
+        hint[k] - one / 2 for k in ("image", "trimap", "sparse", "code_error", "probability")
+    ]
+    contrasts = np.vstack(
+        [2 * np.vstack(centred), 3 * np.vstack(other_alphas), 5 * np.vstack(other_colours)]
+    )
 
     alpha_terms = np.vstack([*other_alphas, sparse, one - sparse, 2 * (hint["background"] - image)])
-    colour_terms = np.vstack([image - foreground, hint["known_foreground"] - foreground, image - hint["background"], *[0.1 * one] * 3])
+    colour_terms = np.vstack(
+        [
+            image - foreground,
+            hint["known_foreground"] - foreground,
+            image - hint["background"],
+            *[0.1 * one] * 3,
+        ]
+    )
     channels = [3] * len(alpha_terms) + [0, 1, 2] * (len(colour_terms) // 3)
     targets = np.pad(np.eye(4, dtype=np.float32)[:, channels], [(0, 0), (0, 1)])
-    return contrasts, np.vstack([foreground, sparse]), np.vstack([alpha_terms, colour_terms]), targets
+    return (
+        contrasts,
+        np.vstack([foreground, sparse]),
+        np.vstack([alpha_terms, colour_terms]),
+        targets,
+    )
 
 
 # The network's input; the classical RGBA; the differences that it may add; and where each goes.

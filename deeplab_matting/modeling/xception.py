@@ -89,7 +89,9 @@ class Xception(Block):
         for spec in unit_table(middle_units):
             dilate = stride == output_stride
             first, second, third = map(narrow, spec.channels)
-            own = spec._replace(channels=(first, second, third), stride=1 if dilate else spec.stride)
+            own = spec._replace(
+                channels=(first, second, third), stride=1 if dilate else spec.stride
+            )
             self.units.append(Unit(scope, own, channels, rate))
             stride *= own.stride
             rate *= spec.stride if dilate else 1

@@ -1,1 +1,52 @@
-BUNDLED_REFINER=REFINER_WEIGHTS=None
+"""`matting.json`: what an exported folder holds, and in which version of the format."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.files import PathLike, write_json
+
+FORMAT_VERSION = 1
+MANIFEST, LITERT_MODEL, REFINER_WEIGHTS = "matting.json", "model.tflite", "weights.safetensors"
+BUNDLED_REFINER = Path(__file__).parents[1] / "assets" / "refiner"
+
+
+@dataclasses.dataclass(frozen=True)
+class Manifest:
+    folder: Path
+    kind: str  # "context_aware" or "refiner"
+    format: str  # "saved_model" or "tflite"
+    has_foreground: bool = True
+    pooled_channels: int = 0  # of the encoders' global means, side by side
+    floats_per_pixel: int = 0  # activations alive at once
+    parameters: int = 0
+    bfloat16: bool = False  # whether it passed the export's check at that precision
+    format_version: int = FORMAT_VERSION
+
+    def write(self) -> None:
+        fields = {key: value for key, value in dataclasses.asdict(self).items() if key != "folder"}
+        write_json(self.folder / MANIFEST, fields)
+
+
+def read_manifest(path: PathLike) -> Manifest:
+    """`path` is an export, a file in one, or a TensorFlow Serving folder of numbered exports."""
+    folder = Path(path).parent if Path(path).is_file() else Path(path)
+    versions = [
+        file.parent for file in folder.glob(f"*/{MANIFEST}") if file.parent.name.isdecimal()
+    ]
+    if not (folder / MANIFEST).is_file():
+        if not versions:
+            raise InputError(f"{path} is not an exported model; make one with `export`.")
+        folder = max(versions, key=lambda version: int(version.name))
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+        if fields["format_version"] <= FORMAT_VERSION:
+            return Manifest(folder, **fields)
+    except (ValueError, KeyError, TypeError):
+        raise damaged(folder) from None
+    raise InputError(f"{path} was exported by a newer release; upgrade deeplab-matting.")
+
+
+def damaged(folder: Path) -> InputError:
+    return InputError(f"The model in {folder} is damaged or incomplete; export or copy it again.")

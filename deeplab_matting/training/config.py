@@ -1,8 +1,8 @@
 """An experiment's settings: defaults, then YAML files, then `--params_override`."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import tensorflow as tf
@@ -20,60 +20,56 @@ FORMAT_VERSION = 1  # of a run: its params.yaml and its checkpoints
 CONFIG_FILE = "params.yaml"
 
 
-def _section(kind: type) -> Any:
-    return dataclasses.field(default_factory=kind)
-
-
-@dataclasses.dataclass
+@dataclass
 class ContextAwareConfig(ContextAwareOptions, hyperparams.Config):
     pass
 
 
-@dataclasses.dataclass
+@dataclass
 class RefinerConfig(RefinerOptions, hyperparams.Config):
     pass
 
 
-@dataclasses.dataclass
+@dataclass
 class AugmentationConfig(Augmentation, hyperparams.Config):
     pass
 
 
-@dataclasses.dataclass
+@dataclass
 class LossConfig(LossWeights, hyperparams.Config):
     pass
 
 
-@dataclasses.dataclass
+@dataclass
 class ModelConfig(hyperparams.Config):
     type: str = "context_aware"
-    context_aware: ContextAwareConfig = _section(ContextAwareConfig)
-    refiner: RefinerConfig = _section(RefinerConfig)
+    context_aware: ContextAwareConfig = field(default_factory=ContextAwareConfig)
+    refiner: RefinerConfig = field(default_factory=RefinerConfig)
     dropout: float = 0.1
 
 
-@dataclasses.dataclass
+@dataclass
 class InitConfig(hyperparams.Config):
     source: str = "scratch"
     checkpoint: str = ""
 
 
-@dataclasses.dataclass
+@dataclass
 class BatchNormConfig(hyperparams.Config):
     freeze: str = "backbone"
     sync: bool = False
     momentum: float = 0.9997
 
 
-@dataclasses.dataclass
+@dataclass
 class DataConfig(hyperparams.Config):
     records_dir: str = "records"
     crop_size: int = 225
     global_batch_size: int = 6
-    augmentation: AugmentationConfig = _section(AugmentationConfig)
+    augmentation: AugmentationConfig = field(default_factory=AugmentationConfig)
 
 
-@dataclasses.dataclass
+@dataclass
 class OptimizerConfig(hyperparams.Config):
     type: str = "sgd"
     learning_rate: float = 7e-4
@@ -84,7 +80,7 @@ class OptimizerConfig(hyperparams.Config):
     clip_norm: float = 0.0
 
 
-@dataclasses.dataclass
+@dataclass
 class TrainerConfig(hyperparams.Config):
     train_steps: int = 1_000_000
     steps_per_loop: int = 20
@@ -95,7 +91,7 @@ class TrainerConfig(hyperparams.Config):
     seed: int = 0
 
 
-@dataclasses.dataclass
+@dataclass
 class RuntimeConfig(hyperparams.Config):
     distribution_strategy: str = "auto"
     num_gpus: int = -1  # all that are visible
@@ -104,17 +100,17 @@ class RuntimeConfig(hyperparams.Config):
     enable_xla: bool = False
 
 
-@dataclasses.dataclass
+@dataclass
 class ExperimentConfig(hyperparams.Config):
     format_version: int = FORMAT_VERSION
-    model: ModelConfig = _section(ModelConfig)
-    init: InitConfig = _section(InitConfig)
-    batch_norm: BatchNormConfig = _section(BatchNormConfig)
-    data: DataConfig = _section(DataConfig)
-    losses: LossConfig = _section(LossConfig)
-    optimizer: OptimizerConfig = _section(OptimizerConfig)
-    trainer: TrainerConfig = _section(TrainerConfig)
-    runtime: RuntimeConfig = _section(RuntimeConfig)
+    model: ModelConfig = field(default_factory=ModelConfig)
+    init: InitConfig = field(default_factory=InitConfig)
+    batch_norm: BatchNormConfig = field(default_factory=BatchNormConfig)
+    data: DataConfig = field(default_factory=DataConfig)
+    losses: LossConfig = field(default_factory=LossConfig)
+    optimizer: OptimizerConfig = field(default_factory=OptimizerConfig)
+    trainer: TrainerConfig = field(default_factory=TrainerConfig)
+    runtime: RuntimeConfig = field(default_factory=RuntimeConfig)
 
 
 _CHOICES = {
@@ -159,7 +155,9 @@ def _apply(config: ExperimentConfig, text: str | bytes, origin: str) -> None:
         values = yaml.safe_load(text) or {}
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
-    if isinstance(values, dict) and values.get("format_version", 1) not in range(FORMAT_VERSION + 1):
+    if isinstance(values, dict) and values.get("format_version", 1) not in range(
+        FORMAT_VERSION + 1
+    ):
         raise InputError(f"{origin} is from a newer release; upgrade deeplab-matting.")
     config.override(_typed(values, config.as_dict(), "", origin))
 

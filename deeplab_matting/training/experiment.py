@@ -13,7 +13,8 @@ import tensorflow as tf
 from deeplab_matting.data import pipeline, records
 from deeplab_matting.data.preview import contact_sheet
 from deeplab_matting.errors import InputError
-from deeplab_matting.training import models, strategy as strategies
+from deeplab_matting.training import models
+from deeplab_matting.training import strategy as strategies
 from deeplab_matting.training.config import ExperimentConfig, save_config
 from deeplab_matting.training.optimizers import build_optimizer
 from deeplab_matting.training.run_folder import RunFolder, check_same_model
@@ -152,7 +153,9 @@ class Experiment:
 
 def write_preview(config: ExperimentConfig, model_dir: str) -> str:
     """Draw what the model will see, and return the picture's path."""
-    stream = pipeline.Stream(config.data.records_dir, _record_kind(config), config.data.crop_size, 8)
+    stream = pipeline.Stream(
+        config.data.records_dir, _record_kind(config), config.data.crop_size, 8
+    )
     batch = next(pipeline.batches(stream, config.data.augmentation).as_numpy_iterator())
     path = tf.io.gfile.join(model_dir, "preview.png")
     tf.io.write_file(path, tf.io.encode_png(contact_sheet(batch)))

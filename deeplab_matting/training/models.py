@@ -40,7 +40,9 @@ def initialise(model: Model, config: InitConfig) -> checkpoints.LoadReport | Non
     if config.source == "deeplab" and isinstance(model, ContextAwareNetwork):
         return checkpoints.start_from_deeplab(model, checkpoint)
     report = checkpoints.restore(model, checkpoint, may_be_new=checkpoints.FOREGROUND_SCOPES)
-    encoders = {name for name in checkpoint.shapes if "/encoder/" in name and name.endswith("weights")}
+    encoders = {
+        name for name in checkpoint.shapes if "/encoder/" in name and name.endswith("weights")
+    }
     if unused := sorted(encoders - set(report.loaded)):
         raise InputError(f"This model has no place for {unused[0]}; is {checkpoint.path} its own?")
     return report
@@ -59,7 +61,9 @@ def load_trained_model(path: str) -> Model:
 
 def load_vgg(source: str) -> Vgg16:
     """`source` is a .safetensors file, or a name on Hugging Face."""
-    names = [f"features.{n}.{leaf}" for stage in STAGES for n in stage for leaf in ("weight", "bias")]
+    names = [
+        f"features.{n}.{leaf}" for stage in STAGES for n in stage for leaf in ("weight", "bias")
+    ]
     try:
         path = source
         if not source.endswith(".safetensors"):

@@ -36,7 +36,9 @@ class Muon(keras.optimizers.AdamW):
         matrix = ops.reshape(gradient + self.beta_1 * momentum, (-1, variable.shape[-1]))
         # This gain gives the update the size of AdamW's, so that they share a learning rate.
         gain = 0.2 * max(matrix.shape) ** 0.5
-        self.assign_sub(variable, learning_rate * gain * ops.reshape(orthogonalise(matrix), variable.shape))
+        self.assign_sub(
+            variable, learning_rate * gain * ops.reshape(orthogonalise(matrix), variable.shape)
+        )
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
@@ -63,7 +65,10 @@ def build_optimizer(config: OptimizerConfig, steps: int, dtype: str) -> keras.op
     else:
         kind = Muon if config.type == "muon" else keras.optimizers.AdamW
         optimizer = kind(
-            beta_1=config.momentum, beta_2=0.99, weight_decay=config.decoupled_weight_decay, **common
+            beta_1=config.momentum,
+            beta_2=0.99,
+            weight_decay=config.decoupled_weight_decay,
+            **common,
         )
     optimizer.exclude_from_weight_decay(var_names=["BatchNorm", "biases"])
     return keras.optimizers.LossScaleOptimizer(optimizer) if dtype == "float16" else optimizer

@@ -23,7 +23,7 @@ def check_same_model(config: ExperimentConfig, model_dir: str) -> None:
 
         if identity(load_config([path])) != identity(config):
             raise InputError(
-                f"{model_dir} holds a run with another model or optimizer; choose a new --model_dir."
+                f"{model_dir} holds a run with another model or optimizer; change --model_dir."
             )
 
 
@@ -46,7 +46,9 @@ class RunFolder:
         weights = {name: variable.value for name, variable in model.named_variables().items()}
         slots = [variable.value for variable in optimizer.variables]
         self._state = tf.train.Checkpoint(model=weights, optimizer=slots, step=step)
-        self._latest = tf.train.CheckpointManager(self._state, self.path, config.trainer.max_to_keep)
+        self._latest = tf.train.CheckpointManager(
+            self._state, self.path, config.trainer.max_to_keep
+        )
         best = tf.train.Checkpoint(model=weights, step=step)
         self._best = tf.train.CheckpointManager(best, tf.io.gfile.join(self.path, "best"), 1)
 

@@ -38,5 +38,7 @@ def on_any_worker(strategy: tf.distribute.Strategy, flag: bool) -> bool:
     """Whether any worker says so. All must ask together."""
     if not isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy):
         return flag
-    votes = strategy.experimental_distribute_values_from_function(lambda _: tf.constant(float(flag)))
+    votes = strategy.experimental_distribute_values_from_function(
+        lambda _: tf.constant(float(flag))
+    )
     return bool(strategy.reduce("SUM", votes, axis=None) > 0)

@@ -34,7 +34,11 @@ class Trainer(orbit.StandardTrainer):
         losses, self._vgg = config.losses, None
         if losses.alpha_feature or losses.colour_feature:
             self._vgg = functools.partial(load_vgg(losses.vgg_weights), dtype=self._dtype)
-        names = [name for name, weight in losses.as_dict().items() if isinstance(weight, float) and weight]
+        names = [
+            name
+            for name, weight in losses.as_dict().items()
+            if isinstance(weight, float) and weight
+        ]
         self._means = {name: Mean() for name in names}
         if config.runtime.enable_xla:
             self.gradients = tf.function(self.gradients, jit_compile=True)  # type: ignore[method-assign]
@@ -78,7 +82,9 @@ class Trainer(orbit.StandardTrainer):
 
     @tf.function
     def _weights_are_finite(self) -> tf.Tensor:
-        return tf.math.is_finite(tf.linalg.global_norm([v.value for v in self._model.trainable_weights]))
+        return tf.math.is_finite(
+            tf.linalg.global_norm([v.value for v in self._model.trainable_weights])
+        )
 
 
 class Validator(orbit.StandardEvaluator):
@@ -110,7 +116,9 @@ class Validator(orbit.StandardEvaluator):
 
     def eval_end(self, first_batch: tuple[Sample, tf.Tensor]) -> dict[str, float]:
         batch, alpha = tf.nest.map_structure(lambda tensor: tensor.numpy()[:8], first_batch)
-        tf.summary.image("image, trimap, alpha, cut-out, prediction", contact_sheet(batch, alpha)[None])
+        tf.summary.image(
+            "image, trimap, alpha, cut-out, prediction", contact_sheet(batch, alpha)[None]
+        )
         return {name: mean.result() for name, mean in self._means.items()}
 
 

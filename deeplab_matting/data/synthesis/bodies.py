@@ -20,14 +20,17 @@ class Body:
             dx, dy = x - centre[0], y - centre[1]
             u, v = (
                 np.abs(
-                    np.float32(dx * np.cos(angle) / radius) + np.float32(dy * np.sin(angle) / radius)
+                    np.float32(dx * np.cos(angle) / radius)
+                    + np.float32(dy * np.sin(angle) / radius)
                 )
                 for angle, radius in zip((turn, turn + np.pi / 2), radii, strict=True)
             )
             distance = np.maximum(u, v) if rng.random() < 0.2 else cv2.magnitude(u, v)
             field = np.maximum(field, (1 - distance) * float(radii.min()))
         lumps = log_uniform(rng, 25, 160)
-        field += lumps * rng.uniform(0, 0.15) * fractal_noise(rng, size, lumps, rng.uniform(0.1, 0.4))
+        field += (
+            lumps * rng.uniform(0, 0.15) * fractal_noise(rng, size, lumps, rng.uniform(0.1, 0.4))
+        )
         if rng.random() < holes:
             spacing = log_uniform(rng, 8, 70)
             threshold = rng.uniform(0.3, 1.6) + 0.4 * noise(rng, size, 150)

@@ -9,8 +9,8 @@ from deeplab_matting.data.synthesis.textures import log_uniform, noise, random_c
 
 def fur(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Strokes:
     """A dense coat of short, tapering hairs in tufts."""
-    length, width = log_uniform(rng, 4, 60), log_uniform(rng, 0.3, 1.8)
-    count, per_tuft = int(log_uniform(rng, 3000, 16000)), int(log_uniform(rng, 1, 40))
+    length, width = log_uniform(rng, 4, 60), log_uniform(rng, 0.15, 1.6)
+    count, per_tuft = int(log_uniform(rng, 3000, 20000)), int(log_uniform(rng, 1, 40))
     roots, angles = body.roots(rng, count // per_tuft, 1.2 * length + 8)
     angles += rng.uniform(0, 0.9) * _at(noise(rng, len(paint), log_uniform(rng, 20, 200)), roots)
     angles += rng.normal(0, rng.uniform(0.1, 0.6), len(roots))
@@ -78,7 +78,9 @@ def leaves(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Stro
     blades = _grow(rng, stems[stem, node], angles, length, 14, curl=log_uniform(rng, 0.03, 0.25))
     outline = np.sin(np.pi * np.linspace(0.02, 0.99, 14) ** rng.uniform(0.5, 1.3))
     widths = width * rng.uniform(0.3, 1.2, (count, 1)) * outline ** rng.uniform(0.1, 1.2)
-    colours = _dye(rng, blades, paint) * np.linspace(rng.uniform(0.2, 0.9), 1.15, count)[:, None, None]
+    colours = (
+        _dye(rng, blades, paint) * np.linspace(rng.uniform(0.2, 0.9), 1.15, count)[:, None, None]
+    )
     flowers = rng.random(count) < rng.choice([0, 0, 0.15])
     colours[flowers] = random_colour(rng, "toy") * rng.uniform(0.7, 1.1, (flowers.sum(), 14, 1))
     return [
@@ -108,21 +110,26 @@ def fronds(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Stro
 
 def net(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Strokes]:
     """Two or three sets of parallel threads, sagging together."""
-    size, spacing = len(paint), log_uniform(rng, 4, 45)
-    width, extent = max(0.5, spacing * rng.uniform(0.08, 0.45)), size * rng.uniform(0.2, 0.42)
+    size, spacing = len(paint), log_uniform(rng, 4, 36)
+    width, extent = max(0.5, spacing * rng.uniform(0.08, 0.45)), size * rng.uniform(0.15, 0.4)
     across, along = np.meshgrid(
         np.arange(-extent, extent, spacing), np.linspace(-extent, extent, 60), indexing="ij"
     )
     along = along * np.sqrt(1 - (across / extent) ** 2)
     sag = np.stack([noise(rng, size, 150), noise(rng, size, 150)], -1) * rng.uniform(2, 22)
-    centre, turn, sets = size * rng.uniform(0.35, 0.65, 2), rng.uniform(0, np.pi), rng.integers(2, 4)
-    threads = []
+    centre, turn, sets = (
+        size * rng.uniform(0.35, 0.65, 2),
+        rng.uniform(0, np.pi),
+        rng.integers(2, 4),
+    )
+    threads, glint = [], rng.uniform(0.03, 0.4)
     for angle in turn + np.pi * np.arange(sets) / sets:
         turned = (across + 1j * along) * np.exp(1j * angle)
         points = centre + np.stack([turned.real, turned.imag], -1)
         points += _at(sag, points)
         widths = width * rng.uniform(0.85, 1.15, points.shape[:2])
-        threads.append(Strokes(points, widths, _dye(rng, points, paint), roundness=0.3))
+        colours = _at(paint, points) * np.exp(rng.normal(0, glint, (*points.shape[:2], 1)))
+        threads.append(Strokes(points, widths, colours, roundness=0.3))
     return threads
 
 
@@ -160,7 +167,9 @@ def _bundle(rng: np.random.Generator, guides: np.ndarray, each: int, spread: flo
     points = (1 - part) * points[strand, node] + part * points[strand, node + 1]
     t = np.linspace(0, 1, nodes)[:, None]
     gathered = rng.normal(0, spread, (count, 1, 2)) * (1 - rng.uniform(0, 0.9) * t)
-    frizz = rng.standard_t(4, (count, 1, 2)) * t**2 + rng.normal(0, 0.5, (count, 1, 2)) * np.sin(4 * t)
+    frizz = rng.standard_t(4, (count, 1, 2)) * t**2 + rng.normal(0, 0.5, (count, 1, 2)) * np.sin(
+        4 * t
+    )
     return points + gathered + spread * log_uniform(rng, 0.1, 1.2) * frizz
 
 

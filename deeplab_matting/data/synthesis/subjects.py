@@ -16,13 +16,13 @@ from deeplab_matting.data.synthesis.textures import (
 from deeplab_matting.imaging.colours import composite
 
 KINDS = {
-    "fur": 0.26,
-    "hair": 0.25,
-    "leaves": 0.18,
-    "solid": 0.13,
-    "cords": 0.06,
+    "fur": 0.27,
+    "hair": 0.26,
+    "leaves": 0.17,
+    "solid": 0.10,
+    "cords": 0.07,
     "fronds": 0.04,
-    "net": 0.05,
+    "net": 0.06,
     "veil": 0.03,
 }
 
@@ -38,7 +38,11 @@ def generate_subject(
     canvas = Canvas(size)
     if rng.random() < 0.3:
         _add_part(rng, canvas, photos, str(rng.choice(["solid", "fur"])), scale=0.8)
-    _add_part(rng, canvas, photos, kind, scale=1 if kind in ("fur", "solid") else rng.uniform(0.5, 0.9))
+    _add_part(
+        rng, canvas, photos, kind, scale=1 if kind in ("fur", "solid") else rng.uniform(0.5, 0.9)
+    )
+    if rng.random() < 0.4:
+        canvas.premultiplied *= _shadow(rng, size)[..., None]
     premultiplied, alpha = _defocus(rng, canvas)
     colours = premultiplied / np.maximum(alpha, 1e-6)[..., None]
     return np.clip(colours, 0, 1), np.clip(alpha, 0, 1)
@@ -78,6 +82,12 @@ def _add_part(
             canvas.draw(strokes)
     if rng.random() < {"fur": 0.5, "hair": 0.7, "solid": 0.3, "cords": 0.4}.get(kind, 0):
         canvas.draw(strands.stray_fibres(rng, body, paint))
+
+
+def _shadow(rng: np.random.Generator, size: int) -> np.ndarray:
+    """Gains that put parts of a subject in deep shade."""
+    field = fractal_noise(rng, size, log_uniform(rng, 40, 250), 0.3) - rng.uniform(0, 0.8)
+    return 1 - rng.uniform(0.4, 0.85) / (1 + np.exp(-rng.uniform(1.5, 5) * field))
 
 
 def _veil(rng: np.random.Generator, size: int) -> np.ndarray:

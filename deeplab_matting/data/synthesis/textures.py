@@ -72,7 +72,9 @@ def surface(
         for _ in range(rng.choice(5, p=[0.3, 0.3, 0.2, 0.1, 0.1])):
             field = fractal_noise(rng, size, log_uniform(rng, 20, 300), rng.uniform(0.1, 0.5))
             patch = np.clip((field - rng.uniform(0, 1.2)) * log_uniform(rng, 0.5, 60), 0, 1)
-            colours = composite(random_colour(rng, kind if rng.random() < 0.6 else None), patch, colours)
+            colours = composite(
+                random_colour(rng, kind if rng.random() < 0.6 else None), patch, colours
+            )
     light = rng.uniform(0.03, 0.3) * fractal_noise(rng, size, log_uniform(rng, 30, 250))
     grain = noise(rng, size, log_uniform(rng, 1, 5), rng.choice([1, 1, 5]))
     light += log_uniform(rng, 0.01, 0.18) * (grain.T if rng.random() < 0.5 else grain)

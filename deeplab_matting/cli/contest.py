@@ -1,0 +1,66 @@
+"""Flags that the evaluating commands share: a data set, and who is scored on it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from deeplab_matting.cli import matters
+from deeplab_matting.errors import InputError
+
+if TYPE_CHECKING:
+    from deeplab_matting.evaluation.datasets import Dataset
+    from deeplab_matting.evaluation.entrants import Entrant
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string(
+        "dataset", None, "A folder with image/, trimap/ and alpha/, or a public set.", values
+    )
+    flags.DEFINE_string("output_dir", None, "Where the results go.", values, required=True)
+    flags.DEFINE_string(
+        "trimap_set", None, "For alphamatting.com: Trimap1 (the default), 2 or 3.", values
+    )
+    flags.DEFINE_string(
+        "backgrounds", None, "VOC2012/JPEGImages, for sets that need compositing.", values
+    )
+    flags.DEFINE_multi_string("method", [], f"{matters.METHOD_HELP} Repeat, or use commas.", values)
+    flags.DEFINE_multi_string("model", [], "An exported model. May be repeated.", values)
+    flags.DEFINE_multi_string(
+        "predictions", [], "A folder of <name>.png mattes or cut-outs. May be repeated.", values
+    )
+    matters.define_network_flags(values)
+
+
+def load(values: flags.FlagValues) -> tuple["Dataset", dict[str, "Entrant"]]:
+    """Entrants are in the order methods, models, predictions, and are named after their folders."""
+    from deeplab_matting.evaluation import entrants
+    from deeplab_matting.evaluation.datasets import open_dataset
+    from deeplab_matting.imaging.files import check_writable
+    from deeplab_matting.matter import load_matter
+
+    if not values.dataset:
+        raise InputError("--dataset is required; give a folder with image/ and trimap/.")
+    check_writable(Path(values.output_dir, "results"))
+    dataset = open_dataset(values.dataset, values.trimap_set, values.backgrounds)
+    methods = [name.strip() for names in values.method for name in names.split(",")]
+    folders = [*values.model, *values.predictions]
+    if not methods and not folders:
+        methods = ["refined"]
+    short = [*methods, *(Path(folder).resolve().name for folder in folders)]
+    names = [
+        name if short.count(name) == 1 else given
+        for name, given in zip(short, [*methods, *folders], strict=True)
+    ]
+    if len(set(names)) < len(names):
+        raise InputError("Two entrants have one name; give each once, or write a folder as ./name.")
+    predictions = [
+        entrants.from_folder(folder, list(dataset.cases)) for folder in values.predictions
+    ]
+    loaded = [
+        *map(load_matter, methods),
+        *(matters.load(values, None, model) for model in values.model),
+    ]
+    return dataset, dict(
+        zip(names, [*map(entrants.from_matter, loaded), *predictions], strict=True)
+    )

@@ -1,0 +1,45 @@
+"""Turn a checkpoint into a model that `cutout --model` runs and TensorFlow Serving loads."""
+
+from absl import flags
+
+from deeplab_matting.errors import InputError
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string(
+        "checkpoint",
+        None,
+        "A run's folder, its best/ folder, or the authors' TF1 checkpoint.",
+        values,
+        required=True,
+    )
+    flags.DEFINE_string("export_dir", None, "A new local folder.", values, required=True)
+    flags.DEFINE_enum(
+        "format",
+        None,
+        ["saved_model", "tflite"],
+        "By default a SavedModel; refiners are tflite.",
+        values,
+    )
+    flags.DEFINE_bool("overwrite", False, "Replace an earlier export.", values)
+    flags.DEFINE_integer(
+        "max_pixels",
+        4_500_000,
+        "The largest request that the signatures accept.",
+        1,
+        flag_values=values,
+    )
+
+
+def run(values: flags.FlagValues) -> None:
+    if "://" in values.export_dir:
+        raise InputError("--export_dir must be local; export there, then copy it to the bucket.")
+    from deeplab_matting.serving.export import check_destination, export_model
+    from deeplab_matting.training.models import load_trained_model
+
+    check_destination(values.export_dir, values.overwrite)
+    model = load_trained_model(values.checkpoint)
+    manifest = export_model(
+        model, values.export_dir, values.format, values.overwrite, values.max_pixels
+    )
+    print(f"Wrote {manifest.format} to {manifest.folder}; it matches its checkpoint.")

@@ -1,0 +1,169 @@
+"""Reading the public test sets, and plain folders, as one list of cases."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from deeplab_matting.errors import InputError
+from deeplab_matting.evaluation.composition import adobe_composite
+from deeplab_matting.imaging import layouts
+from deeplab_matting.imaging.files import ImageFolder, PathLike
+from deeplab_matting.imaging.layouts import read_alpha, subfolder
+from deeplab_matting.imaging.photo import Photo, quantize, read_photo, to_uint8
+from deeplab_matting.imaging.trimap import fit_to_photo, read_trimap, trimap_around
+
+GENERATED_TRIMAP_RADIUS = 15
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    name: str
+    photo: Photo
+    trimap: np.ndarray
+    alpha: np.ndarray | None = None  # the truth, uint8 [H, W]
+    foreground: np.ndarray | None = None  # the truth, uint8 [H, W, 3]
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    folder: Path
+    trimaps: str  # where they came from, for the report
+    cases: dict[str, Callable[[], Case]]
+
+
+def open_dataset(
+    folder: PathLike, trimap_set: str | None = None, backgrounds: PathLike | None = None
+) -> Dataset:
+    """`backgrounds` is for the sets that are shipped as foregrounds and a list of backgrounds."""
+    root = Path(folder)
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder; check --dataset.")
+    test_sets = [found for name in layouts.TEST_FOLDERS if (found := subfolder(root, (name,)))]
+    if len(test_sets) > 1:
+        raise InputError(
+            f"{root} holds {' and '.join(f.name for f in test_sets)}; give one of them."
+        )
+    if subfolder(root, layouts.PHOTO_FOLDERS):
+        dataset = _photo_folders(root, trimap_set)
+    elif test_sets:
+        return open_dataset(test_sets[0], trimap_set, backgrounds)
+    elif subfolder(_layer_root(root), layouts.FOREGROUND_FOLDERS):
+        dataset = _composited(root, backgrounds)
+    else:
+        raise InputError(
+            f"{root} is in no layout that we know; make image/, trimap/ and alpha/ in it."
+        )
+    if not dataset.cases:
+        raise InputError(f"{root} holds no photos; check --dataset.")
+    return dataset
+
+
+def _photo_folders(root: Path, trimap_set: str | None) -> Dataset:
+    photos = _images(root, layouts.PHOTO_FOLDERS)
+    assert photos is not None
+    # alphamatting.com keeps several sets side by side, told apart by their folders' endings.
+    ending = (
+        photos.folder.name.removeprefix("input") if photos.folder.name.startswith("input_") else ""
+    )
+    alphas = _images(root, (f"gt{ending}",) if ending else layouts.ALPHA_FOLDERS)
+    foregrounds = _images(root, layouts.FOREGROUND_FOLDERS)
+    trimap_folder = subfolder(root, (f"trimap{ending}",) if ending else layouts.TRIMAP_FOLDERS)
+    trimaps = ImageFolder(_choose_set(trimap_folder, trimap_set)) if trimap_folder else None
+    if trimaps is None and alphas is None:
+        raise InputError(f"{root} has neither trimap/ nor alpha/; add one.")
+
+    def load(name: str) -> Case:
+        photo = read_photo(photos[name])
+        alpha = quantize(read_alpha(alphas[name], photo)) if alphas else None
+        foreground = None
+        if foregrounds and alpha is not None:
+            layer = read_photo(foregrounds[name], "foreground")
+            foreground = fit_to_photo(to_uint8(layer.rgb), layer.name, photo)
+        return Case(name, photo, _trimap(trimaps, name, photo, alpha), alpha, foreground)
+
+    return Dataset(
+        root, _describe(trimaps, root), {name: functools.partial(load, name) for name in photos}
+    )
+
+
+def _composited(root: Path, backgrounds: PathLike | None) -> Dataset:
+    """Composition-1k and Distinctions-646: each foreground takes its share of a background list."""
+    layers = _layer_root(root)
+    foregrounds, alphas = (
+        _images(layers, layouts.FOREGROUND_FOLDERS),
+        _images(layers, layouts.ALPHA_FOLDERS),
+    )
+    trimaps = _images(layers, layouts.TRIMAP_FOLDERS)
+    background_names = read_names(root, "test_bg_names.txt", "bg_test.txt")
+    if not (foregrounds and alphas and background_names):
+        raise InputError(
+            f"{root} has foregrounds but no photos; add image/, or the set's background list."
+        )
+    folder = backgrounds or subfolder(root, ("bg", "backgrounds"))
+    if folder is None:
+        raise InputError(f"{root} has to be composited; give VOC2012/JPEGImages as --backgrounds.")
+    photos = ImageFolder(folder)
+    names = read_names(root, "test_fg_names.txt", "fg_test.txt") or list(foregrounds)
+    each = len(background_names) // max(len(names), 1)
+
+    def load(name: str, subject: str, background: str) -> Case:
+        layer = read_photo(foregrounds[subject], "foreground")
+        foreground, alpha = to_uint8(layer.rgb), quantize(read_alpha(alphas[subject], layer))
+        behind = to_uint8(read_photo(photos[background], "background").rgb)
+        photo = Photo(adobe_composite(foreground, alpha, behind), None, layer.name)
+        return Case(name, photo, _trimap(trimaps, name, photo, alpha), alpha, foreground)
+
+    cases: dict[str, Callable[[], Case]] = {
+        f"{subject}_{k}": functools.partial(
+            load, f"{subject}_{k}", subject, background_names[each * i + k]
+        )
+        for i, subject in enumerate(names)
+        for k in range(each)
+    }
+    return Dataset(root, _describe(trimaps, root), cases)
+
+
+def _layer_root(root: Path) -> Path:
+    return subfolder(root, ("adobe-licensed images",)) or root
+
+
+def _images(root: Path, names: tuple[str, ...]) -> ImageFolder | None:
+    folder = subfolder(root, names)
+    return ImageFolder(folder) if folder else None
+
+
+def read_names(root: Path, *files: str) -> list[str]:
+    """The entries of the first list that exists, without their extensions."""
+    for file in files:
+        if (root / file).is_file():
+            lines = (root / file).read_text("utf-8-sig", errors="replace").splitlines()
+            return [Path(line.strip()).stem for line in lines if line.strip()]
+    return []
+
+
+def _choose_set(folder: Path, trimap_set: str | None) -> Path:
+    chosen = subfolder(folder, ((trimap_set or "Trimap1").lower(),))
+    if trimap_set and chosen is None:
+        sets = (
+            ", ".join(sorted(child.name for child in folder.iterdir() if child.is_dir())) or "none"
+        )
+        raise InputError(f"{folder} has no {trimap_set} (its sets: {sets}); check --trimap_set.")
+    return chosen or folder
+
+
+def _trimap(
+    trimaps: ImageFolder | None, name: str, photo: Photo, alpha: np.ndarray | None
+) -> np.ndarray:
+    if trimaps:
+        return read_trimap(trimaps[name], photo)
+    assert alpha is not None
+    return trimap_around(alpha / 255, GENERATED_TRIMAP_RADIUS)
+
+
+def _describe(trimaps: ImageFolder | None, root: Path) -> str:
+    if trimaps is None:
+        return f"made from the true alpha, dilated by {GENERATED_TRIMAP_RADIUS} px"
+    return trimaps.folder.relative_to(root).as_posix()

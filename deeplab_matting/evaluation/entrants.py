@@ -1,0 +1,55 @@
+"""What can be scored: a matter, or a folder of another tool's predictions."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from deeplab_matting.errors import InputError
+from deeplab_matting.evaluation.datasets import Case
+from deeplab_matting.imaging.files import ImageFolder, PathLike
+from deeplab_matting.imaging.layouts import alpha_of
+from deeplab_matting.imaging.matte import Matte
+from deeplab_matting.imaging.photo import Photo, quantize, read_photo, to_uint8
+from deeplab_matting.imaging.trimap import fit_to_photo
+
+
+@dataclasses.dataclass(frozen=True)
+class Prediction:
+    alpha: np.ndarray  # uint8 [H, W]
+    foreground: np.ndarray | None = None  # uint8 [H, W, 3]
+
+    def rgba(self, photo: Photo) -> np.ndarray:
+        """Without a foreground, the photo's colours stand in."""
+        return np.dstack(
+            [to_uint8(photo.rgb) if self.foreground is None else self.foreground, self.alpha]
+        )
+
+
+Entrant = Callable[[Case], Prediction]
+
+
+def from_matter(matter: Callable[[Photo, np.ndarray], Matte]) -> Entrant:
+    def predict(case: Case) -> Prediction:
+        try:
+            matte = matter(case.photo, case.trimap)
+        except InputError as error:
+            raise InputError(f"{case.name}: {error}") from None
+        return Prediction(quantize(matte.alpha), quantize(matte.foreground))
+
+    return predict
+
+
+def from_folder(folder: PathLike, names: list[str]) -> Entrant:
+    """A grey matte or an RGBA cut-out for each of `names`."""
+    files = ImageFolder(folder)
+    paths = {name: files[name] for name in names}  # so a missing one is reported before any work
+    return lambda case: read_prediction(paths[case.name], case.photo)
+
+
+def read_prediction(path: PathLike, photo: Photo) -> Prediction:
+    layer = read_photo(path, "prediction")
+    alpha = fit_to_photo(quantize(alpha_of(layer)), layer.name, photo)
+    if layer.opacity is None:
+        return Prediction(alpha)
+    return Prediction(alpha, fit_to_photo(to_uint8(layer.rgb), layer.name, photo))

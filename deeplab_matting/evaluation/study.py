@@ -1,0 +1,81 @@
+"""The side-by-side preference test of Hou & Liu's section 4.4, and its Table 5."""
+
+import base64
+import collections
+import hashlib
+import json
+import statistics
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from deeplab_matting.errors import InputError
+from deeplab_matting.evaluation.datasets import Dataset
+from deeplab_matting.evaluation.entrants import Entrant
+from deeplab_matting.evaluation.rendering import fit_page, render_page
+from deeplab_matting.imaging.colours import composite
+from deeplab_matting.imaging.photo import quantize, to_float, to_uint8
+from deeplab_matting.imaging.trimap import UNKNOWN
+from deeplab_matting.imaging.writing import encode
+from deeplab_matting.threads import map_ahead
+
+FORMAT_VERSION = 1
+
+
+class Preference(NamedTuple):
+    ours: str
+    other: str
+    participants: int
+    mean: float  # of each participant's share of trials that `ours` won
+    deviation: float | None  # the sample's; one participant has none
+
+
+def make_trials(dataset: Dataset, entrants: dict[str, Entrant]) -> Iterator[dict[str, Any]]:
+    """The source and both results, on black or white, whichever shows the subject's edge better."""
+
+    def trial(name: str) -> dict[str, Any]:
+        case = dataset.cases[name]()
+        cutouts = [to_float(entrant(case).rgba(case.photo)) for entrant in entrants.values()]
+        edge = np.concatenate([cutout[case.trimap == UNKNOWN] for cutout in cutouts])
+        is_dark = (edge[:, :3].mean(axis=1) - 0.5) @ edge[:, 3] < 0
+        backdrop = np.full(3, is_dark, np.float32)
+        results = [
+            quantize(composite(cutout[..., :3], cutout[..., 3], backdrop)) for cutout in cutouts
+        ]
+        return {"source": _embed(to_uint8(case.photo.rgb)), "results": list(map(_embed, results))}
+
+    return map_ahead(trial, dataset.cases)
+
+
+def study_page(trials: list[dict[str, Any]], methods: list[str]) -> bytes:
+    study = hashlib.sha256(json.dumps([methods, trials]).encode()).hexdigest()[:16]
+    return render_page(
+        "study.html", version=FORMAT_VERSION, study=study, methods=methods, trials=trials
+    )
+
+
+def tally(files: Iterable[Path]) -> list[Preference]:
+    """One row for each pair of methods. Copies of a participant's file count once."""
+    groups: dict[tuple[str, str], dict[tuple[str, str], float]] = collections.defaultdict(dict)
+    for file in files:
+        try:
+            saved = json.loads(file.read_bytes())
+            version, (ours, other) = saved["format_version"], saved["methods"]
+            share = statistics.fmean(choice["preferred"] == 0 for choice in saved["choices"])
+            groups[ours, other][saved["study"], saved["participant"]] = share
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{file} is not a file of saved choices; move it away.") from None
+        if version != FORMAT_VERSION:
+            raise InputError(f"{file} was written by a newer release; upgrade deeplab-matting.")
+    rows = []
+    for pair, by_participant in sorted(groups.items()):
+        shares = list(by_participant.values())
+        deviation = statistics.stdev(shares) if len(shares) > 1 else None
+        rows.append(Preference(*pair, len(shares), statistics.fmean(shares), deviation))
+    return rows
+
+
+def _embed(rgb: np.ndarray) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(encode(fit_page(rgb), "JPEG")).decode()

@@ -1,0 +1,45 @@
+"""A new background for a cut-out: a colour or a photo."""
+
+import io
+import os
+
+import numpy as np
+from PIL import Image, ImageCms, ImageColor
+
+from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.colours import composite, cover
+from deeplab_matting.imaging.photo import ImageLike, Photo, quantize, read_photo, to_float
+
+Backdrop = ImageLike | tuple[int, int, int]
+
+
+def read_backdrop(source: Backdrop) -> Photo:
+    """A photo, a CSS colour such as `white` or `#00ff00`, or 8-bit (R, G, B)."""
+    if isinstance(source, str) and not os.path.isfile(source):
+        try:
+            red, green, blue = ImageColor.getrgb(source)[:3]
+        except ValueError:
+            raise InputError(
+                f"The background {source} is neither a file nor a colour; "
+                "give a photo, a name such as white, or #rrggbb."
+            ) from None
+        source = (red, green, blue)
+    return read_photo(np.array([[source]]) if isinstance(source, tuple) else source, "background")
+
+
+def paint_backdrop(backdrop: Photo, shape: tuple[int, ...], profile: bytes | None) -> np.ndarray:
+    """Float32 RGB that fills `shape`, in the colour space of `profile` (None is sRGB)."""
+    pixels = to_float(cover(backdrop.rgb, shape))
+    if backdrop.opacity is not None:
+        pixels = composite(pixels, to_float(cover(backdrop.opacity, shape)), np.ones(3, np.float32))
+    if backdrop.encoding.icc_profile == profile:
+        return pixels
+    try:
+        spaces = [
+            ImageCms.ImageCmsProfile(io.BytesIO(data)) if data else ImageCms.createProfile("sRGB")
+            for data in (backdrop.encoding.icc_profile, profile)
+        ]
+        converted = ImageCms.profileToProfile(Image.fromarray(quantize(pixels)), *spaces)
+    except (OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too
+        return pixels
+    return to_float(np.asarray(converted))

@@ -1,0 +1,48 @@
+"""Trimaps from white (keep) and black (remove) strokes."""
+
+import cv2
+import numpy as np
+
+from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.photo import ImageLike, Photo, read_photo, to_uint8
+from deeplab_matting.imaging.trimap import fit_to_photo, trimap_from_regions
+
+_NOISE = 24  # 8-bit levels by which saving as JPEG may change a pixel
+
+
+def read_scribbles(source: ImageLike, photo: Photo) -> np.ndarray:
+    """A trimap that is known under the strokes, painted on the photo or on a transparent layer."""
+    layer = read_photo(source, "scribbles")
+    painted = fit_to_photo(to_uint8(layer.rgb), layer.name, photo)
+    change = _brightest(cv2.absdiff(painted, to_uint8(photo.rgb)))
+    if layer.opacity is not None and (photo.opacity is None or np.mean(change <= _NOISE) < 0.5):
+        touched = fit_to_photo(to_uint8(layer.opacity), layer.name, photo) > 127
+        white, black = (touched & near for near in _near_white_and_black(painted, 64))
+    else:
+        # Where the copy is lossless, the least change is a stroke.
+        lossless = np.mean(change == 0) > 0.5
+        tolerance = 1 if lossless else _NOISE
+        near = _near_white_and_black(painted, 8 if lossless else _NOISE)
+        white, black = (_strokes(colour & (change > tolerance), lossless) for colour in near)
+    for colour, strokes, purpose in (("white", white, "keep"), ("black", black, "remove")):
+        if not strokes.any():
+            raise InputError(
+                f"{layer.name} has no {colour} strokes; paint some on what to {purpose}."
+            )
+    return trimap_from_regions(white, black)
+
+
+def _near_white_and_black(rgb: np.ndarray, tolerance: int) -> tuple[np.ndarray, np.ndarray]:
+    return _brightest(~rgb) <= tolerance, _brightest(rgb) <= tolerance
+
+
+def _brightest(rgb: np.ndarray) -> np.ndarray:
+    return np.maximum.reduce(cv2.split(rgb))
+
+
+def _strokes(marked: np.ndarray, lossless: bool) -> np.ndarray:
+    """Without the specks that JPEG's ringing leaves in a photo's own highlights and shadows."""
+    if lossless:
+        return marked
+    _, labels, statistics, _ = cv2.connectedComponentsWithStats(marked.view(np.uint8))
+    return marked & (statistics[:, cv2.CC_STAT_AREA] >= 12)[labels]

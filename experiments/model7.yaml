@@ -1,0 +1,24 @@
+# Table 1, model 7: model 6 with re-JPEG and blur.
+#   deeplab-matting train --config_file=experiments/model7.yaml --model_dir=runs/model7
+# Cost: 100,000 steps of 6 crops on 108 M parameters and VGG16, after model 3; not run in full.
+model:
+  context_aware:
+    context_encoder: true
+    foreground_decoder: true
+init:
+  source: run
+  checkpoint: runs/model3
+data:
+  records_dir: records/adobe
+  augmentation:
+    rejpeg: true
+    blur: true
+losses:
+  laplacian: 1.0
+  alpha_feature: 0.02
+  colour_l1: 1.0
+  colour_feature: 0.02
+optimizer:
+  learning_rate: 0.0001
+trainer:
+  train_steps: 100000
