@@ -18,7 +18,9 @@ class Augmentation:
 
     resize: bool = True
     min_scale: float = 0.5
-    crop_on_edges: bool = True  # our choice: centre crops on the subject's outline
+    max_scale: float = 1.0
+    edge_crop_probability: float = 0.9  # our choice: centre most crops on the outline
+    defocus_probability: float = 0.0  # not in the paper: a background that is out of focus
     gamma: bool = True
     min_gamma: float = 0.2
     max_gamma: float = 2.0
@@ -38,7 +40,7 @@ class Dice:
     """Independent stateless draws from one seed."""
 
     def __init__(self, seed: tf.Tensor) -> None:
-        self._numbers = iter(tf.unstack(tf.random.stateless_uniform([16], seed)))
+        self._numbers = iter(tf.unstack(tf.random.stateless_uniform([20], seed)))
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> tf.Tensor:
         return low + (high - low) * next(self._numbers)
@@ -54,15 +56,19 @@ def make_sample(
     and `background`, each [size, size, channels] in 0..1.
     """
     dice = Dice(seed)
-    scale = dice.uniform(options.min_scale, 1.0) if options.resize else 1.0
+    scale = dice.uniform(options.min_scale, options.max_scale) if options.resize else 1.0
     side = tf.cast(tf.round(size / scale), tf.int32)
-    alpha = patch[..., 3]
-    # On a coarse grid, to be quick. A hard outline shows as a step between neighbours.
-    coarse = alpha[::4, ::4]
-    edges = ((coarse > 0) & (coarse < 255))[:, 1:] | (coarse[:, 1:] != coarse[:, :-1])
-    centres = 4 * tf.where(edges) if options.crop_on_edges else None
-    rgba = _to_size(random_crop(patch, side, dice, centres), size)
+    inside = patch[::4, ::4, 3] > 127  # a coarse grid is enough, and quick
+    outline = (inside[:, 1:] != inside[:, :-1]) & (dice.uniform() < options.edge_crop_probability)
+    rgba = _to_size(random_crop(patch, side, dice, 4 * tf.where(outline)), size)
     background = _to_size(random_crop(photo, side, dice), size)
+    if options.defocus_probability:
+        focused, coarse = background, size // (2 + dice.below(8)) + 1
+        background = tf.cond(
+            dice.uniform() < options.defocus_probability,
+            lambda: tf.image.resize(tf.image.resize(focused, [coarse] * 2, "area"), [size] * 2),
+            lambda: focused,
+        )
     if options.flip:
         rgba = tf.cond(dice.uniform() < 0.5, lambda: rgba[:, ::-1], lambda: rgba)
     foreground, alpha = rgba[..., :3], rgba[..., 3:]
@@ -135,4 +141,4 @@ def dilated_trimap(alpha: tf.Tensor, radius: tf.Tensor) -> tf.Tensor:
 
 
 def _to_size(pixels: tf.Tensor, size: int) -> tf.Tensor:
-    return tf.image.resize(pixels, [size, size]) / 255
+    return tf.image.resize(pixels, [size, size], "area") / 255

@@ -124,7 +124,7 @@ def _from_pillow(image: Image.Image, name: str, file: io.BufferedReader | None =
     orientation = tiff_orientation or _orientation(image)
     profile = image.info.get("icc_profile") or None
     if deep_colour and file is not None:
-        pixels = _decode_deep_colour(file)
+        pixels = _decode_deep_colour(file, image.getexif(), orientation)
     else:
         pixels = _decode(image, profile)
     if tiff_orientation is None:
@@ -155,12 +155,19 @@ def _colour_space(profile: bytes) -> bytes:
 
 def _is_deep_colour(image: Image.Image) -> bool:
     """Whether Pillow would cut this file's 16-bit channels to 8 bits."""
-    raw_modes = [str(tile.args) for tile in getattr(image, "tile", [])]
-    return image.mode in ("RGB", "RGBA") and any(";16" in mode for mode in raw_modes)
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    if image.format == "TIFF":
+        return 16 in np.atleast_1d(image.getexif().get(ExifTags.Base.BitsPerSample, 8))
+    return image.format == "PNG" and any(";16" in tile.args for tile in getattr(image, "tile", []))
 
 
-def _decode_deep_colour(file: io.BufferedReader) -> np.ndarray:
+def _decode_deep_colour(file: io.BufferedReader, tags: Image.Exif, orientation: int) -> np.ndarray:
     file.seek(0)
+    if tags.get(ExifTags.Base.PlanarConfiguration) == 2:
+        import tifffile  # only it reads Photoshop's "per channel" order at 16 bits
+
+        return turn_upright(np.moveaxis(tifffile.imread(file, key=0), 0, 2), orientation)
     pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise OSError("its 16-bit pixels do not decode")

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 _ALIGNMENT = 16  # the networks' coarsest stride: every window sees the same grid
-_FEATHER = 32  # pixels over which a tile fades into the ones before it
+_FEATHER = 32  # pixels over which a tile fades into the next
 
 
 class Box(NamedTuple):
@@ -56,37 +56,47 @@ class Tile:
 
 
 def plan_tiles(unknown: np.ndarray, size: int, margin: int, step: int = _ALIGNMENT) -> list[Tile]:
-    """Tiles in raster order, of cells at most `size` a side, that cover every unknown pixel."""
+    """Tiles, of cells at most `size` a side, that cover every unknown pixel."""
     extent = Box.around(unknown)
     if extent is None:
         return []
-    rows, columns = (
-        np.linspace(start, stop, math.ceil((stop - start) / size) + 1).astype(int).tolist()
-        for start, stop in ((extent.top, extent.bottom), (extent.left, extent.right))
-    )
     tiles = []
-    for top, bottom in itertools.pairwise(rows):
-        for left, right in itertools.pairwise(columns):
+    for (top, bottom), (left, right) in itertools.product(
+        _divide(extent.top, extent.bottom, size), _divide(extent.left, extent.right, size)
+    ):
+        reach = Box(max(0, top - _FEATHER), max(0, left - _FEATHER), bottom, right)
+        if inner := Box.around(unknown[reach.slices]):
+            kept = inner.shifted(reach.top, reach.left)
             cell = Box(top, left, bottom, right)
-            reach = Box(max(0, top - _FEATHER), max(0, left - _FEATHER), bottom, right)
-            if unknown[cell.slices].any() and (inner := Box.around(unknown[reach.slices])):
-                kept = inner.shifted(reach.top, reach.left)
-                tiles.append(Tile(cell, kept, kept.grown(margin, unknown.shape, step)))
+            tiles.append(Tile(cell, kept, kept.grown(margin, unknown.shape, step)))
     return tiles
 
 
 def paste_tiles(
     results: Iterable[tuple[Tile, tuple[np.ndarray, ...]]], targets: tuple[np.ndarray, ...]
 ) -> None:
-    """Blend each window's arrays into `targets`, in plan order. Valid on unknown pixels only."""
+    """Blend each window's arrays into `targets`, which start at zero. Valid on unknown pixels."""
     for tile, arrays in results:
         kept, cell = tile.kept, tile.cell
-        down = np.arange(kept.top, kept.bottom, dtype=np.float32) - cell.top
-        across = np.arange(kept.left, kept.right, dtype=np.float32) - cell.left
         weight = np.outer(
-            *(np.minimum(1 + offset / (_FEATHER + 1), 1) for offset in (down, across))
+            _fade(kept.top, kept.bottom, cell.top, cell.bottom),
+            _fade(kept.left, kept.right, cell.left, cell.right),
         )
         for target, array in zip(targets, arrays, strict=True):
-            new = array[kept.within(tile.window).slices]
-            weights = cv2.merge([weight] * 3) if new.ndim == 3 else weight
-            target[kept.slices] += weights * (new - target[kept.slices])
+            part = array[kept.within(tile.window).slices]
+            target[kept.slices] += part * (cv2.merge([weight] * 3) if part.ndim == 3 else weight)
+
+
+def _divide(start: int, stop: int, size: int) -> Iterable[tuple[int, int]]:
+    edges = np.linspace(start, stop, math.ceil((stop - start) / size) + 1).astype(int).tolist()
+    # The last cell has no neighbour to fade into, so its fade is moved out of the way.
+    return itertools.pairwise([*edges[:-1], stop + _FEATHER])
+
+
+def _fade(start: int, stop: int, cell_start: int, cell_stop: int) -> np.ndarray:
+    """Weights that rise just before the cell and fall just before its end; neighbours sum to 1."""
+    positions = np.arange(start, stop, dtype=np.float32)
+    rise, fall = (
+        np.clip(1 + (positions - edge) / _FEATHER, 0, 1) for edge in (cell_start, cell_stop)
+    )
+    return rise - fall

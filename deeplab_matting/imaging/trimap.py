@@ -126,16 +126,13 @@ def refuse_photo(layer: Photo, grey: np.ndarray, role: str) -> None:
     if layer.opacity is not None:
         coloured &= layer.opacity[::step, ::step] > 0
     sample = np.ascontiguousarray(grey[::step, ::step])
-    if len(np.unique(sample)) > 32:
-        greys = _is_grey(sample)
-        textured = greys.mean() > 0.4 and _is_flat_grey(sample).sum() < 0.1 * greys.sum()
-        if textured or coloured.mean() > 0.02:
-            raise InputError(
-                f"{layer.name} looks like a photo, not a {role}; check the order of the "
-                "arguments, or pass strokes painted on a photo as scribbles."
-            )
-    if coloured.mean() > 0.02:
-        raise InputError(f"{layer.name} has colours; paint a {role} in black, grey and white.")
+    greys = _is_grey(sample)
+    textured = greys.mean() > 0.4 and _is_flat_grey(sample).sum() < 0.1 * greys.sum()
+    if coloured.mean() > 0.02 or (textured and len(np.unique(sample)) > 32):
+        raise InputError(
+            f"{layer.name} looks like a photo, not a {role} in black, grey and white; check the "
+            "order of the arguments, or pass strokes painted on a photo as scribbles."
+        )
 
 
 def _fill_transparent_with_grey(name: str, grey: np.ndarray, opacity: np.ndarray) -> np.ndarray:

@@ -59,7 +59,9 @@ class Unit(Block):
         x, outputs = inputs, []
         for depthwise, pointwise in zip(self.depthwise, self.pointwise, strict=True):
             if self.spec.shortcut is not None:
-                x = ops.relu(x)
+                # A ReLU op right after a residual sum trips TensorFlow's CPU graph optimiser,
+                # which then fuses nothing at all.
+                x = ops.relu(x) if outputs else ops.maximum(x, 0)
             if inside is not None:
                 x = x * inside
             x = pointwise(depthwise(x, mode, on_subgrids=inside is not None), mode)

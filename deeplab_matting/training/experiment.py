@@ -46,7 +46,9 @@ class Experiment:
         dtype = config.runtime.mixed_precision_dtype
         with self.strategy.scope():
             self.model = models.build_model(config.model)
-            optimizer = build_optimizer(config.optimizer, config.trainer.train_steps, dtype)
+            self.optimizer = optimizer = build_optimizer(
+                config.optimizer, config.trainer.train_steps, dtype
+            )
             optimizer.build(self.model.trainable_weights)
             self._step = orbit.utils.create_global_step()
             chief = strategies.is_chief(self.strategy)

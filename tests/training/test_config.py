@@ -1,0 +1,78 @@
+from unittest import mock
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from deeplab_matting import InputError
+from deeplab_matting.training.config import OptimizerConfig, RuntimeConfig, load_config, save_config
+from deeplab_matting.training.optimizers import Poly, orthogonalise
+from deeplab_matting.training.strategy import build_strategy
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_as_people_save_them(tmp_path, encoding):
+    text = "optimizer:\r\n  learning_rate: 1e-4\r\ntrainer:\r\n  train_steps: 1e5\r\nruntime:\r\n  distribution_strategy: off\r\n"
+    (tmp_path / "a.yaml").write_bytes(text.encode(encoding))
+    config = load_config(
+        [str(tmp_path / "a.yaml")], "data.records_dir=gs://b/r,batch_norm.sync=true"
+    )
+    assert (config.optimizer.learning_rate, config.trainer.train_steps) == (1e-4, 100_000)
+    assert (config.data.records_dir, config.batch_norm.sync) == ("gs://b/r", True)
+    assert config.runtime.distribution_strategy == "off"
+
+
+@pytest.mark.parametrize(
+    "override, words",
+    [
+        ("optimizer.learning_rat=1", "Unknown key optimizer.learning_rat"),
+        ("data.crop_size=big", "whole number"),
+        ("data.global_batch_size=0", "positive"),
+        ("optimizer.type=lion", "sgd, adamw"),
+        ("data=3", "key: value"),
+        ("{a: [", "not valid YAML"),
+        ("format_version=2", "newer release"),
+        ("losses.colour_l1=0", "go together"),
+        ("init.checkpoint=x", "ignored"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, override, words):
+    (tmp_path / "a.yaml").write_text("losses: {colour_l1: 1}")
+    with pytest.raises(InputError, match=words):
+        load_config([str(tmp_path / "a.yaml")], override)
+
+
+def test_a_saved_config_reads_back_from_any_file_system():
+    config = load_config([], "losses.colour_l1=0.00001")
+    save_config(config, "ram://config")
+    assert load_config(["ram://config/params.yaml"]).as_dict() == config.as_dict()
+
+
+def test_the_poly_schedule():
+    rates = [float(Poly(OptimizerConfig(), 1000)(step)) for step in (0, 500, 1000)]
+    assert rates == pytest.approx([7e-4, 7e-4 * 0.5**0.9, 0])
+    assert float(Poly(OptimizerConfig(warmup_steps=10), 1000)(0)) == pytest.approx(7e-5)
+
+
+@pytest.mark.parametrize("shape", [(90, 16), (16, 40)])
+def test_orthogonalising_keeps_directions_and_levels_their_sizes(shape):
+    matrix = np.random.default_rng(0).standard_normal(shape, np.float32)
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    np.testing.assert_allclose(
+        left.T @ orthogonalise(matrix).numpy() @ right.T, np.eye(16), atol=0.35
+    )
+
+
+def test_a_named_tpu_is_resolved_and_initialised():
+    with (
+        mock.patch.object(tf.distribute.cluster_resolver, "TPUClusterResolver") as resolver,
+        mock.patch.object(tf.config, "experimental_connect_to_cluster") as connect,
+        mock.patch.object(tf.tpu.experimental, "initialize_tpu_system") as initialise,
+        mock.patch.object(tf.distribute, "TPUStrategy") as strategy,
+    ):
+        assert build_strategy(RuntimeConfig(tpu="my-tpu")) is strategy.return_value
+    resolver.assert_called_once_with(tpu="my-tpu")
+    connect.assert_called_once_with(resolver.return_value)
+    initialise.assert_called_once()
+    with pytest.raises(InputError, match="--tpu"):
+        build_strategy(RuntimeConfig(distribution_strategy="tpu"))
