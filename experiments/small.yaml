@@ -3,6 +3,7 @@
 model:
   dropout: 0.0
   context_aware:
+    foreground_decoder: true
     width: 0.125
     middle_units: 1
     aspp_channels: 16

@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def third_party():
-    """Benchmark photos and reference files that we may not redistribute; see docs/architecture.md."""
+    """Files that we may not redistribute; see docs/architecture.md."""
     folder = Path(os.environ.get("MATTING_TEST_DATA", "/nonexistent"))
     if not (folder / "data" / "alphamatting").is_dir():
         pytest.skip("MATTING_TEST_DATA does not name the third-party test data")

@@ -1,6 +1,5 @@
 """Picks the command, parses its flags, and turns a user's error into one line."""
 
-import faulthandler
 import importlib
 import logging
 import os
@@ -11,6 +10,7 @@ from types import ModuleType
 
 from absl import flags
 
+from deeplab_matting.cli import process
 from deeplab_matting.errors import InputError
 
 COMMANDS = {
@@ -34,7 +34,8 @@ def main() -> None:
         warnings.simplefilter("ignore")
         # A training job's log should keep whatever a driver or a dying worker has to say.
         if sys.argv[1:2] != ["train"]:
-            _mute_native_libraries()
+            process.mute_native_libraries()
+    process.reuse_freed_memory()
     log = logging.getLogger("deeplab_matting")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
@@ -67,13 +68,6 @@ def run(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return 130
     return 1
-
-
-def _mute_native_libraries() -> None:
-    """LiteRT, TensorFlow and the codecs chatter on descriptor 2, and would bury our one line."""
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
-    faulthandler.enable(sys.stderr)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _parse(values: flags.FlagValues, arguments: Sequence[str]) -> None:

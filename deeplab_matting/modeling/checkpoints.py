@@ -120,7 +120,7 @@ def start_from_deeplab(network: ContextAwareNetwork, checkpoint: Checkpoint) -> 
             wanted = bool(scope) and checkpoint.shapes.get(kernel) == tuple(
                 variables[f"{scope}/{kernel}"].shape
             )
-        if theirs.endswith("conv1_1/weights"):
+        if theirs.endswith("entry_flow/conv1_1/weights"):
             colours = checkpoint.tensor(theirs, (3, 3, 3, variable.shape[-1]))
             variable.assign(np.pad(colours, [(0, 0), (0, 0), (0, 1), (0, 0)]))
         elif wanted:

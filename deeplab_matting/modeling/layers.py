@@ -30,7 +30,8 @@ class Mode:
     freeze_backbone_statistics: bool = False
     momentum: float = 0.9997
     dropout: float = 0.0
-    interleave: bool = True  # run dilated units on sub-grids where that changes no result
+    # Fold batch norm and run dilated units on sub-grids, where that changes no result.
+    shortcuts: bool = True
 
 
 INFERENCE = Mode()
@@ -101,12 +102,14 @@ class Conv(Block):
             x, padding = ops.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]), "valid"
         kernel, shift = self.kernel, self.shift
         moving = mode.statistics is Statistics.MOVING
-        if self.normalises and moving:
+        fold = self.normalises and moving and mode.shortcuts
+        if fold:
             kernel, shift = self._folded()
         convolve = ops.depthwise_conv if self.depthwise else ops.conv
         x = convolve(x, ops.cast(kernel, x.dtype), self.stride, padding, dilation_rate=rate)
-        if self.normalises and not moving:
-            scale, shift = self._affine(*self._batch_statistics(x, mode))
+        if self.normalises and not fold:
+            statistics = (self.mean, self.variance) if moving else self._batch_statistics(x, mode)
+            scale, shift = self._affine(*statistics)
             x = x * ops.cast(scale, x.dtype)
         x = ops.add(x, ops.cast(shift, x.dtype))
         return ops.relu(x) if self.relu else x

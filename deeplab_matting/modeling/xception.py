@@ -110,7 +110,7 @@ class Xception(Block):
         taps: list[Tensor] = []
         for rate, units in itertools.groupby(self.units, lambda unit: unit.rate):
             # Batch statistics would count the sub-grids' padding.
-            interleave = mode.interleave and mode.statistics is Statistics.MOVING
+            interleave = mode.shortcuts and mode.statistics is Statistics.MOVING
             grids = Subgrids(x, rate if interleave else 1)
             x = grids.split(x)
             for unit in units:

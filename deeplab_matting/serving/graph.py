@@ -42,8 +42,8 @@ def window(
     extra = padded(size) - size
     padding = [[0, 0], [0, extra[0]], [0, extra[1]], [0, 0]]
     colours = tf.pad(tf.cast(image, tf.float32) / 255, padding, constant_values=0.5)
-    labels = tf.pad(tf.cast(trimap[..., None], tf.float32) / 255, padding)
-    inputs = network_inputs(colours, labels, dtype)
+    labels = tf.pad(tf.expand_dims(tf.cast(trimap, tf.float32), -1) / 255, padding)
+    inputs = _with_channels(network_inputs(colours, labels, dtype), 4)
 
     channels, context, means = network.matting_encoder.backbone.channels, None, []
     if network.options.context_encoder:
@@ -148,8 +148,14 @@ class ServingModule(tf.Module):
         return tf.io.encode_png(tf.cast(rgba, tf.uint8), compression=1)
 
 
+def _with_channels(x: tf.Tensor, channels: int) -> tf.Tensor:
+    """LiteRT's converter loses the channel count in a pad or a slice of a computed size."""
+    return tf.reshape(x, [*tf.unstack(tf.shape(x)[:3]), channels])
+
+
 def _crop(x: tf.Tensor, corner: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
-    return x[:, corner[0] : corner[0] + shape[0], corner[1] : corner[1] + shape[1]]
+    cropped = x[:, corner[0] : corner[0] + shape[0], corner[1] : corner[1] + shape[1]]
+    return _with_channels(cropped, x.shape[-1])
 
 
 def _is_used(name: str) -> bool:

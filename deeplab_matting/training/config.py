@@ -22,7 +22,7 @@ CONFIG_FILE = "params.yaml"
 
 @dataclass
 class ContextAwareConfig(ContextAwareOptions, hyperparams.Config):
-    pass
+    foreground_decoder: bool = False  # all the defaults together are the paper's model 3
 
 
 @dataclass

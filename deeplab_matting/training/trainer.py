@@ -127,17 +127,17 @@ class Mean:
 
     def __init__(self) -> None:
         self._sums = tf.Variable(
-            [0.0, 0.0],
+            tf.zeros(2),
             trainable=False,
             synchronization=tf.VariableSynchronization.ON_READ,
             aggregation=tf.VariableAggregation.SUM,
         )
 
     def add(self, total: tf.Tensor, weight: tf.Tensor | float = 1.0) -> None:
-        self._sums.assign_add([total, weight])
+        self._sums.assign_add(tf.stack([total, weight]))
 
     def reset(self) -> None:
-        self._sums.assign([0.0, 0.0])
+        self._sums.assign(tf.zeros(2))
 
     def result(self) -> float:
         total, weight = self._sums.numpy()

@@ -61,7 +61,7 @@ def test_every_layout_is_found_and_test_sets_are_not(tmp_path, scene):
         np.testing.assert_allclose(subject.alpha, scene.alpha, atol=0.003)
         assert (
             np.abs(subject.colours - scene.foreground)[
-                (0.3 < scene.alpha) & (scene.alpha < 1)
+                (scene.alpha > 0.3) & (scene.alpha < 1)
             ].mean()
             < 0.03
         )

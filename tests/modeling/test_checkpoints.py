@@ -56,7 +56,7 @@ def test_missing_and_misshapen_tensors_are_named():
 
 
 def test_deeplab_fills_both_encoders():
-    network = ContextAwareNetwork(ContextAwareOptions(middle_units=17))
+    network = ContextAwareNetwork(ContextAwareOptions(middle_units=17, foreground_decoder=False))
     report = checkpoints.start_from_deeplab(network, in_memory(DEEPLAB))
     assert len(report.loaded) == 2 * (660 + 3 * 5)
     assert "comp/encoder/aspp1" in str(report) and "aspp0" not in str(report)

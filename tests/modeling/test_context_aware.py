@@ -21,10 +21,10 @@ def batch_of(image, trimap):
 
 
 @pytest.mark.parametrize("file", ["golden_97x129.npz", "golden_161x113.npz"])
-@pytest.mark.parametrize("interleave", [True, False])
-def test_it_matches_the_authors_graph(network, file, interleave):
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_it_matches_the_authors_graph(network, file, shortcuts):
     golden = np.load(REFERENCE / file)
-    outputs = network(batch_of(golden["image"], golden["trimap"]), Mode(interleave=interleave))
+    outputs = network(batch_of(golden["image"], golden["trimap"]), Mode(shortcuts=shortcuts))
     np.testing.assert_allclose(outputs["alpha"][0, ..., 0], golden["alpha"], atol=1e-4)
     np.testing.assert_allclose(outputs["foreground"][0], golden["foreground"], atol=1e-3)
 

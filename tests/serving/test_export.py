@@ -111,7 +111,8 @@ def test_tensorflow_servings_loader_needs_none_of_our_code(export, served, tmp_p
 import sys, numpy as np, tensorflow.compat.v1 as tf
 sys.modules["deeplab_matting"] = None
 with tf.Session(graph=tf.Graph()) as session:
-    signature = tf.saved_model.loader.load(session, ["serve"], {str(export)!r}).signature_def["serving_default"]
+    model = tf.saved_model.loader.load(session, ["serve"], {str(export)!r})
+    signature = model.signature_def["serving_default"]
     feed = {{signature.inputs[name].name: value for name, value in np.load("in.npz").items()}}
     np.save("alpha.npy", session.run(signature.outputs["alpha"].name, feed))
 """

@@ -12,7 +12,8 @@ from deeplab_matting.training.strategy import build_strategy
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_as_people_save_them(tmp_path, encoding):
-    text = "optimizer:\r\n  learning_rate: 1e-4\r\ntrainer:\r\n  train_steps: 1e5\r\nruntime:\r\n  distribution_strategy: off\r\n"
+    text = "optimizer:\r\n  learning_rate: 1e-4\r\ntrainer:\r\n  train_steps: 1e5\r\n"
+    text += "runtime:\r\n  distribution_strategy: off\r\n"
     (tmp_path / "a.yaml").write_bytes(text.encode(encoding))
     config = load_config(
         [str(tmp_path / "a.yaml")], "data.records_dir=gs://b/r,batch_norm.sync=true"
@@ -32,18 +33,18 @@ def test_files_as_people_save_them(tmp_path, encoding):
         ("data=3", "key: value"),
         ("{a: [", "not valid YAML"),
         ("format_version=2", "newer release"),
-        ("losses.colour_l1=0", "go together"),
+        ("losses.colour_l1=1", "go together"),
         ("init.checkpoint=x", "ignored"),
     ],
 )
 def test_mistakes_are_named(tmp_path, override, words):
-    (tmp_path / "a.yaml").write_text("losses: {colour_l1: 1}")
+    (tmp_path / "a.yaml").write_text("# nothing but a comment")
     with pytest.raises(InputError, match=words):
         load_config([str(tmp_path / "a.yaml")], override)
 
 
 def test_a_saved_config_reads_back_from_any_file_system():
-    config = load_config([], "losses.colour_l1=0.00001")
+    config = load_config([], "losses.alpha_l1=0.00001")
     save_config(config, "ram://config")
     assert load_config(["ram://config/params.yaml"]).as_dict() == config.as_dict()
 

@@ -54,14 +54,12 @@ def test_a_warm_start_is_checked(tmp_path):
     assert set(report.loaded) == set(model3) and all("seg" in name for name in report.new)
     with pytest.raises(InputError, match="lacks the tensor"):
         models.initialise(seeded_network(**TINY | {"middle_units": 2}), start)
-    with pytest.raises(InputError, match="no place for comp/"):
-        models.initialise(
-            seeded_network(**TINY | {"middle_units": 1}, context_encoder=False), start
-        )
+    with pytest.raises(InputError, match=r"no place for .*middle_flow"):
+        models.initialise(seeded_network(**TINY | {"middle_units": 0}), start)
 
 
-def test_resuming_restores_everything_and_draws_new_samples(records, eager):
-    config, folder = shrunk("model2", records, trainer={"train_steps": 4}), "ram://run"
+def test_resuming_restores_everything_and_draws_new_samples(records, tmp_path, eager):
+    config, folder = shrunk("model2", records, trainer={"train_steps": 4}), tmp_path.as_uri()
     first = Experiment(config, folder)
     assert [p.step for p in first.train(should_stop=lambda: first.step == 2)] == [1, 2]
     second = Experiment(config, folder)

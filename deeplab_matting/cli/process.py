@@ -1,0 +1,27 @@
+"""Settings of the whole process, which a command may change and a library may not."""
+
+import ctypes
+import faulthandler
+import os
+import platform
+import sys
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+
+
+def mute_native_libraries() -> None:
+    """LiteRT, TensorFlow and the codecs chatter on descriptor 2, and would bury our one line."""
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    faulthandler.enable(sys.stderr)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands image-sized buffers back to the system at once, and faulting them in again
+    can take half of a virtual machine's time.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        mallopt(_M_TOP_PAD, 64 << 20)
