@@ -233,8 +233,9 @@ def command(folder: Path) -> str:
 
 
 def large(folder: Path) -> str:
-    jobs = [("2 MP", 2, False), ("8 MP", 4, True), ("24 MP", 6.85, False)]
-    return markdown.table(PROCESS_HEADER, [[job, *run_both(folder, *how)] for job, *how in jobs])
+    jobs = {"2 MP": 2, "8 MP": 4, "24 MP": 6.85}
+    rows = [[job, *run_both(folder, factor, job == "8 MP")] for job, factor in jobs.items()]
+    return markdown.table(PROCESS_HEADER, rows)
 
 
 def batch(folder: Path) -> str:

@@ -119,7 +119,7 @@ def _steepest_atom(
     for j in range(size):
         bits = np.int64(score_bits[j])
         least = min(least, (bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32 | j)
-    return least & 0xFFFFFFFF
+    return int(least & 0xFFFFFFFF)
 
 
 @kernel

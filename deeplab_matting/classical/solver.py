@@ -137,7 +137,7 @@ def _sweep_up(
         z[pixels[i]] += change
         product[i] = residual[i] - _before(stencil, i, z, pixels[i], stride)
     for step in range(len(pixels)):
-        i = np.int64(np.uint32(len(pixels) - 1 - step))
+        i = max(len(pixels) - 1 - step, 0)  # provably not negative, so Numba skips its check
         z[pixels[i]] = (product[i] - _after(stencil, i, z, pixels[i], stride)) * inverse_diagonal[i]
     energy = 0.0
     for i in range(len(pixels)):

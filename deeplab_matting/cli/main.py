@@ -36,6 +36,7 @@ def main() -> None:
         if sys.argv[1:2] != ["train"]:
             process.mute_native_libraries()
     process.reuse_freed_memory()
+    process.collect_garbage_rarely()
     log = logging.getLogger("deeplab_matting")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

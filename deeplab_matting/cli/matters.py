@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from absl import flags
 from tqdm import tqdm
 
+from deeplab_matting.cli import process
+
 if TYPE_CHECKING:
     from deeplab_matting.matter import Matter
 
@@ -35,6 +37,7 @@ def define_network_flags(values: flags.FlagValues) -> None:
 def load(values: flags.FlagValues, method: str | None, model: str | None) -> "Matter":
     from deeplab_matting.matter import load_matter
 
+    process.skip_numbas_search_for_blas()
     return load_matter(
         method,
         model,

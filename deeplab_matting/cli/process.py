@@ -1,7 +1,10 @@
 """Settings of the whole process, which a command may change and a library may not."""
 
+import atexit
 import ctypes
 import faulthandler
+import gc
+import importlib
 import os
 import platform
 import sys
@@ -25,3 +28,18 @@ def reuse_freed_memory() -> None:
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
         mallopt(_M_TOP_PAD, 64 << 20)
+
+
+def collect_garbage_rarely() -> None:
+    """Imports make many objects and no garbage; scanning them is a tenth of a short command."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def skip_numbas_search_for_blas() -> None:
+    """Numba imports SciPy just to look for BLAS, which takes 0.15 s; no kernel of ours uses it."""
+    probe = "scipy.linalg.cython_blas"
+    if probe not in sys.modules:
+        sys.modules[probe] = None  # type: ignore[assignment]
+        importlib.import_module("numba.np.arraymath")
+        del sys.modules[probe]

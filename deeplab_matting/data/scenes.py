@@ -94,7 +94,7 @@ def _backdrop(
         wall = (
             random_colour(rng, "toy")
             if rng.random() < 0.5
-            else np.float32([rng.choice([0.03, 0.5, 1.0])] * 3)
+            else np.full(3, rng.choice([0.03, 0.5, 1.0]), np.float32)
         )
         return np.clip(wall * np.exp(rng.uniform(0, 0.1) * noise(rng, size, 200))[..., None], 0, 1)
     backdrop = photo_crop(rng, photos(rng), size, log_uniform(rng, 0.7, 3.5))

@@ -28,9 +28,8 @@ def score(case: Case, prediction: Prediction) -> Scores:
         return {}
     scores = metrics.alpha_errors(prediction.alpha, case.alpha, case.trimap)
     if case.foreground is not None and prediction.foreground is not None:
-        ours, true = (
-            x.foreground * (x.alpha[..., None] / np.float32(255**2)) for x in (prediction, case)
-        )
+        ours = prediction.foreground * (prediction.alpha[..., None] / np.float32(255**2))
+        true = case.foreground * (case.alpha[..., None] / np.float32(255**2))
         scores |= metrics.foreground_errors(ours, true, case.trimap)
     return scores
 

@@ -35,11 +35,11 @@ def paint_backdrop(backdrop: Photo, shape: tuple[int, ...], profile: bytes | Non
     if backdrop.encoding.icc_profile == profile:
         return pixels
     try:
-        spaces = [
+        source, target = [
             ImageCms.ImageCmsProfile(io.BytesIO(data)) if data else ImageCms.createProfile("sRGB")
             for data in (backdrop.encoding.icc_profile, profile)
         ]
-        converted = ImageCms.profileToProfile(Image.fromarray(quantize(pixels)), *spaces)
+        converted = ImageCms.profileToProfile(Image.fromarray(quantize(pixels)), source, target)
     except (OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too
         return pixels
     return to_float(np.asarray(converted))

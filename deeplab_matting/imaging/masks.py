@@ -17,7 +17,8 @@ from deeplab_matting.imaging.photo import (
 )
 from deeplab_matting.imaging.trimap import depth_inside, refuse_photo, to_grey, trimap_from_regions
 
-BAND_SHARE = 0.012  # of the geometric mean of the photo's sides, on each side of the outline
+_BAND_SHARE = 0.02  # of the geometric mean of the photo's sides, on each side of the outline
+_THINNEST_SPINE = 0.45  # in bands; anything thinner may well be see-through
 
 
 def read_mask(source: ImageLike, photo: Photo, band: float | None = None) -> np.ndarray:
@@ -37,7 +38,7 @@ def read_mask(source: ImageLike, photo: Photo, band: float | None = None) -> np.
     mask = _orient(mask, layer.name, photo)
     if band is None:
         # Never narrower than the mask's own pixels, which is as well as it knows the outline.
-        band = max(BAND_SHARE * math.sqrt(math.prod(photo.shape)), 2 * photo.shape[0] / len(mask))
+        band = max(_BAND_SHARE * math.sqrt(math.prod(photo.shape)), 2 * photo.shape[0] / len(mask))
     return trimap_from_mask(mask, photo.shape, band)
 
 
@@ -52,14 +53,9 @@ def trimap_from_mask(mask: np.ndarray, shape: tuple[int, int], band: float) -> n
 def _core(region: np.ndarray, sure: np.ndarray, band: float) -> np.ndarray:
     """What is sure and lies deeper than `band`; parts thinner than that keep their spine."""
     depth = depth_inside(region)
-    core = sure & (depth > band)
-    spine = (depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8)) - 0.5) & (depth > SPINE * band)
-    if not core.any():
-        return region & (depth > depth.max() / 2)
-    return core | (sure & spine)
-
-
-SPINE = 0.3
+    ridge = depth >= cv2.dilate(depth, None) - 0.5
+    core = sure & ((depth > band) | (ridge & (depth > _THINNEST_SPINE * band)))
+    return core if core.any() else region & (depth > depth.max() / 2)
 
 
 def _orient(mask: np.ndarray, name: str, photo: Photo) -> np.ndarray:

@@ -7,7 +7,7 @@ from deeplab_matting.modeling.layers import Tensor
 
 # Torchvision's numbers for the convolutions up to conv1_2, conv2_2, conv3_3 and conv4_3.
 STAGES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21))
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 class Vgg16:
@@ -23,7 +23,8 @@ class Vgg16:
 
     def __call__(self, image: Tensor, dtype: str = "float32") -> list[Tensor]:
         """RGB [N, H, W, 3] in 0..1 gives each stage's output after its ReLU, as float32."""
-        x, features = ops.cast((image - _MEAN) / _DEVIATION, dtype), []
+        x = ops.cast((image - _MEAN) / _DEVIATION, dtype)
+        features: list[Tensor] = []
         for stage in self._stages:
             if features:
                 x = ops.max_pool(x, 2, 2)

@@ -56,7 +56,8 @@ class Unit(Block):
 
         On sub-grids, `inside` is 0 on the padding, which must read as zeros to every kernel.
         """
-        x, outputs = inputs, []
+        x = inputs
+        outputs: list[Tensor] = []
         for depthwise, pointwise in zip(self.depthwise, self.pointwise, strict=True):
             if self.spec.shortcut is not None:
                 # A ReLU op right after a residual sum trips TensorFlow's CPU graph optimiser,

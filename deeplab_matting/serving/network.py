@@ -94,7 +94,7 @@ class NetworkMethod:
         affordable = (budget * 1e9 - fixed) / per_pixel
         overhang = 2 * (_MARGIN + _STEP) + 32
         largest = int(math.sqrt(max(affordable, 0))) - overhang
-        plans = [[]] if trimap.size <= affordable else []
+        plans: list[list[Tile]] = [[]] if trimap.size <= affordable else []
         sizes = [largest // parts for parts in (1, 2, 3, 4) if largest // parts >= 128]
         plans += [plan_tiles(trimap == UNKNOWN, size, _MARGIN, _STEP) for size in sizes]
         if not plans:

@@ -123,7 +123,7 @@ def l2_regularisation(model: Block, weight_decay: float) -> Tensor:
 def _blur_matrix(size: int) -> np.ndarray:
     """Burt and Adelson's five-tap filter with mirrored borders."""
     padded = np.pad(np.eye(size, dtype=np.float32), [(2, 2), (0, 0)], "reflect")
-    taps = np.float32([1, 4, 6, 4, 1]) / 16
+    taps = np.array([1, 4, 6, 4, 1], np.float32) / 16
     return np.sum([tap * padded[k : k + size] for k, tap in enumerate(taps)], axis=0)
 
 

@@ -91,7 +91,7 @@ def leaves(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Stro
 
 def fronds(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Strokes]:
     """Shafts with barbs on both sides: feathers if the barbs are fine, ferns if not."""
-    roots, angles = body.roots(rng, rng.integers(5, 40), 40)
+    roots, angles = body.roots(rng, int(rng.integers(5, 40)), 40)
     length, width = log_uniform(rng, 60, 220), log_uniform(rng, 0.4, 5)
     nodes = int(np.clip(length / width / rng.uniform(1, 3), 10, 150))
     shafts = _grow(rng, roots, angles, length, nodes, curl=0.5 / np.sqrt(nodes))

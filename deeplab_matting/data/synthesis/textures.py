@@ -35,7 +35,7 @@ def fractal_noise(
 def blur(pixels: np.ndarray, sigma: float) -> np.ndarray:
     if sigma < 4:
         return cv2.GaussianBlur(pixels, (0, 0), max(sigma, 0.01))
-    small = resize(pixels, [1 + int(side * 2 / sigma) for side in pixels.shape[:2]])
+    small = resize(pixels, tuple(1 + int(side * 2 / sigma) for side in pixels.shape[:2]))
     return resize(blur(small, 2), pixels.shape)
 
 
