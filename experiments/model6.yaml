@@ -15,9 +15,9 @@ data:
     blur: false
 losses:
   laplacian: 1.0
-  alpha_feature: 0.02
+  alpha_feature: 0.01
   colour_l1: 1.0
-  colour_feature: 0.02
+  colour_feature: 0.01
 optimizer:
   learning_rate: 0.0001
 trainer:

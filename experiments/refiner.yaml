@@ -21,7 +21,7 @@ optimizer:
 runtime:
   mixed_precision_dtype: bfloat16
 trainer:
-  train_steps: 30000
+  train_steps: 23000
   steps_per_loop: 50
   checkpoint_interval: 500
   validation_interval: 2500

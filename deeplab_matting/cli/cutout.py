@@ -14,7 +14,7 @@ from deeplab_matting.cli import matters
 from deeplab_matting.errors import InputError
 
 if TYPE_CHECKING:
-    from deeplab_matting.batch import Style
+    from deeplab_matting.batch.tasks import Style
 
 _GUIDES = ("trimap", "mask", "scribbles")
 _OUTPUTS = {
@@ -66,7 +66,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> int:
-    from deeplab_matting.batch import Style
+    from deeplab_matting.batch.tasks import Style
     from deeplab_matting.imaging.backdrop import read_backdrop
 
     guides = [name for name in _GUIDES if values[name].value]
@@ -90,11 +90,11 @@ def run(values: flags.FlagValues) -> int:
 def _cut_out_one(
     values: flags.FlagValues, style: "Style", guide: Path, outputs: dict[str, Path]
 ) -> int:
-    from deeplab_matting import batch
+    from deeplab_matting.batch.tasks import Task, cut_out_file
     from deeplab_matting.imaging.files import check_outputs
     from deeplab_matting.imaging.writing import output_format
 
-    task = batch.Task(Path(values.image), guide, outputs)
+    task = Task(Path(values.image), guide, outputs)
     for path in (task.image, task.guide):
         if not path.exists():
             raise InputError(f"{path} does not exist; check the path.")
@@ -105,14 +105,16 @@ def _cut_out_one(
     check_outputs(outputs.values(), [task.image, task.guide, *_background_file(values)])
     for kind, path in outputs.items():
         output_format(path, style.channels(kind))
-    batch.cut_out_file(matters.load(values, values.method, values.model), task, style)
+    cut_out_file(matters.load(values, values.method, values.model), task, style)
     return 0
 
 
 def _cut_out_folder(
     values: flags.FlagValues, style: "Style", guides: Path, outputs: dict[str, Path]
 ) -> int:
-    from deeplab_matting import batch
+    from deeplab_matting.batch.planning import in_shard, plan_folder
+    from deeplab_matting.batch.running import run_tasks
+    from deeplab_matting.batch.tasks import Task
     from deeplab_matting.imaging.files import IMAGE_SUFFIXES, check_outputs
     from deeplab_matting.imaging.writing import output_format
 
@@ -122,20 +124,16 @@ def _cut_out_folder(
         output_format(
             folder / f"*.{values.format if kind == 'cutout' else 'png'}", style.channels(kind)
         )
-    planned = batch.plan_folder(Path(values.image), guides, outputs, style, f".{values.format}")
+    planned = plan_folder(Path(values.image), guides, outputs, style, f".{values.format}")
     tasks = [
-        task
-        for name, task in planned
-        if batch.in_shard(name, values.shard_index, values.num_shards)
+        task for name, task in planned if in_shard(name, values.shard_index, values.num_shards)
     ]
-    paths = [
-        path for task in tasks if isinstance(task, batch.Task) for path in task.outputs.values()
-    ]
+    paths = [path for task in tasks if isinstance(task, Task) for path in task.outputs.values()]
     check_outputs(paths, _background_file(values))
     matter = matters.load(values, values.method, values.model)
 
     counts: collections.Counter[str] = collections.Counter()
-    results = batch.run_tasks(matter, tasks, style, _recipe(values), values.workers)
+    results = run_tasks(matter, tasks, style, _recipe(values), values.workers)
     for result in tqdm(results, total=len(tasks), unit="photo", delay=1, mininterval=1):
         if isinstance(result, InputError):
             tqdm.write(f"error: {result}", sys.stderr)
@@ -150,7 +148,7 @@ def _background_file(values: flags.FlagValues) -> list[Path]:
 
 def _recipe(values: flags.FlagValues) -> str:
     """Changes whenever anything does that would change the outputs."""
-    from deeplab_matting.batch import digest
+    from deeplab_matting.batch.running import digest
     from deeplab_matting.serving.manifest import BUNDLED_REFINER, read_manifest
 
     model = read_manifest(values.model or BUNDLED_REFINER).folder

@@ -3,6 +3,7 @@
 from absl import flags
 
 from deeplab_matting.errors import InputError
+from deeplab_matting.serving.manifest import MAX_REQUEST_PIXELS
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -24,7 +25,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_bool("overwrite", False, "Replace an earlier export.", values)
     flags.DEFINE_integer(
         "max_pixels",
-        4_500_000,
+        MAX_REQUEST_PIXELS,
         "The largest request that the signatures accept.",
         1,
         flag_values=values,

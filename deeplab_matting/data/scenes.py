@@ -91,11 +91,10 @@ def _backdrop(
     """A photo, sharp or defocused, sometimes of the subject's own colour; or a studio wall."""
     size = len(alpha)
     if rng.random() < 0.08:
-        wall = (
-            random_colour(rng, "toy")
-            if rng.random() < 0.5
-            else np.full(3, rng.choice([0.03, 0.5, 1.0]), np.float32)
-        )
+        if rng.random() < 0.5:
+            wall = random_colour(rng, "toy")
+        else:
+            wall = np.full(3, rng.choice([0.03, 0.5, 1.0]), np.float32)
         return np.clip(wall * np.exp(rng.uniform(0, 0.1) * noise(rng, size, 200))[..., None], 0, 1)
     backdrop = photo_crop(rng, photos(rng), size, log_uniform(rng, 0.7, 3.5))
     if rng.random() < 0.68:
@@ -113,16 +112,12 @@ def _graphic(rng: np.random.Generator, alpha: np.ndarray) -> tuple[np.ndarray, .
     if rng.random() < 0.7:
         alpha = blur((alpha > 0.5).astype(np.float32), log_uniform(rng, 0.5, 8))
         alpha = np.clip(0.5 + (alpha - 0.5) * rng.uniform(1.02, 1.8), 0, 1)
-    front, back = (
-        np.clip(
-            rng.random(3, np.float32)
-            + rng.choice([0, 0.02, 0.08]).astype(np.float32)
-            * np.dstack([noise(rng, size, 120) for _ in range(3)]),
-            0,
-            1,
-        )
-        for _ in range(2)
-    )
+
+    def fill() -> np.ndarray:
+        colour, slope = rng.random(3, np.float32), float(rng.choice([0, 0.02, 0.08]))
+        return np.clip(colour + slope * np.dstack([noise(rng, size, 120) for _ in range(3)]), 0, 1)
+
+    front, back = fill(), fill()
     image = composite(front, alpha, back)
     image += rng.choice([0, 0, 0.004, 0.012]) * rng.standard_normal(image.shape, np.float32)
     return quantize(image), front, alpha
@@ -138,11 +133,8 @@ def _random_trimap(rng: np.random.Generator, alpha: np.ndarray) -> np.ndarray:
     for region in (alpha >= 1 - faint, alpha <= faint):
         own: float | np.ndarray = radius
         if by_hand:
-            own = (
-                radius
-                * log_uniform(rng, 0.5, 2)
-                * np.exp(0.4 * noise(rng, size, log_uniform(rng, 30, 150)))
-            )
+            own = radius * log_uniform(rng, 0.5, 2)
+            own *= np.exp(0.4 * noise(rng, size, log_uniform(rng, 30, 150)))
         known = shrink(region, own)
         if by_hand:
             brush = rng.uniform(2, 10)

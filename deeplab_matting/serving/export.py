@@ -21,10 +21,14 @@ from deeplab_matting.modeling.context_aware import ContextAwareNetwork
 from deeplab_matting.modeling.refiner import Refiner
 from deeplab_matting.serving.graph import ServingModule, pooled_channels
 from deeplab_matting.serving.litert import LiteRtModel
-from deeplab_matting.serving.manifest import LITERT_MODEL, MANIFEST, REFINER_WEIGHTS, Manifest
+from deeplab_matting.serving.manifest import (
+    LITERT_MODEL,
+    MANIFEST,
+    MAX_REQUEST_PIXELS,
+    REFINER_WEIGHTS,
+    Manifest,
+)
 from deeplab_matting.serving.network import NetworkMethod, NetworkOptions
-
-MAX_PIXELS = 4_500_000  # a little over the authors' canvas
 
 _FLOAT32_TOLERANCE = 2e-3  # the largest difference from the checkpoint
 _REDUCED_TOLERANCE = 1 / 255  # the mean difference
@@ -56,7 +60,7 @@ def export_model(
     export_dir: PathLike,
     format_name: str | None = None,
     overwrite: bool = False,
-    max_pixels: int = MAX_PIXELS,
+    max_pixels: int = MAX_REQUEST_PIXELS,
 ) -> Manifest:
     """Write the export. This folds `model`'s batch norm, so it cannot be trained afterwards."""
     check_destination(export_dir, overwrite)

@@ -8,6 +8,7 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.files import PathLike, write_json
 
 FORMAT_VERSION = 1
+MAX_REQUEST_PIXELS = 4_500_000  # by default; a little over the authors' canvas
 MANIFEST, LITERT_MODEL, REFINER_WEIGHTS = "matting.json", "model.tflite", "weights.safetensors"
 BUNDLED_REFINER = Path(__file__).parents[1] / "assets" / "refiner"
 

@@ -1,56 +1,13 @@
-"""Cutting out files: one photo, or folders of them, resumable and split among machines."""
+"""Pairing a folder's photos with their guides and outputs, and sharing them among machines."""
 
 import collections
-import dataclasses
-import hashlib
 import os
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 
+from deeplab_matting.batch.tasks import Style, Task
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.files import ImageFolder, check_outputs, list_images
-from deeplab_matting.imaging.photo import Photo, read_photo
-from deeplab_matting.imaging.writing import output_format
-from deeplab_matting.matter import Matter
-from deeplab_matting.threads import core_count, map_ahead
-
-
-@dataclasses.dataclass(frozen=True)
-class Style:
-    """What all the photos of a job share."""
-
-    guide: str = "trimap"  # or "mask" or "scribbles"
-    band: float | None = None
-    background: Photo | None = None
-    crop: bool = False
-
-    def channels(self, output: str) -> int:
-        return {"cutout": 4 if self.background is None else 3, "foreground": 3}.get(output, 1)
-
-
-@dataclasses.dataclass(frozen=True)
-class Task:
-    image: Path
-    guide: Path
-    outputs: dict[str, Path]  # some of "cutout", "alpha", "foreground" and "trimap"
-
-
-def cut_out_file(matter: Matter, task: Task, style: Style, note: str = "") -> None:
-    photo = read_photo(task.image)
-    for kind, path in task.outputs.items():
-        output_format(path, style.channels(kind), photo.shape)
-    matte = matter(photo, band=style.band, **{style.guide: task.guide})
-    matte = dataclasses.replace(matte, encoding=dataclasses.replace(matte.encoding, note=note))
-    framed = matte.cropped() if style.crop else matte
-    savers = {
-        "cutout": lambda path: framed.save(path, style.background),
-        "alpha": framed.save_alpha,
-        "foreground": framed.save_foreground,
-        "trimap": matte.save_trimap,  # never cropped, so that it can be edited and used again
-    }
-    for kind, path in task.outputs.items():
-        savers[kind](path)
 
 
 def plan_folder(
@@ -107,50 +64,6 @@ def plan_folder(
 def in_shard(name: str, shard_index: int, num_shards: int) -> bool:
     """By a hash of the name, so that adding photos moves no other photo to another shard."""
     return zlib.crc32(os.fsencode(name)) % num_shards == shard_index
-
-
-def run_tasks(
-    matter: Matter, tasks: list[Task | InputError], style: Style, recipe: str, workers: int = 0
-) -> Iterator[bool | InputError]:
-    """Yield, for each task, whether it needed doing, or why it failed.
-
-    Each output records a digest of its inputs and of `recipe`, which stands for all settings.
-    Photos run on several threads, so reading and writing overlap with computing.
-    """
-
-    def run(task: Task | InputError) -> bool | InputError:
-        if isinstance(task, InputError):
-            return task
-        try:
-            note = f"deeplab-matting {digest([task.image, task.guide], recipe)}"
-            if all(_is_current(path, task, note) for path in task.outputs.values()):
-                return False
-            cut_out_file(matter, task, style, note)
-        except InputError as error:
-            return error
-        except Exception as error:  # one photo must not end a job of thousands
-            cause = " ".join(str(error).split()) or type(error).__name__
-            return InputError(f"{task.image} failed: {cause}")
-        return True
-
-    return map_ahead(run, tasks, workers or min(core_count() + 1, 8))
-
-
-def digest(files: list[Path], text: str = "") -> str:
-    total = hashlib.sha256(text.encode(errors="replace"))
-    for path in files:
-        with path.open("rb") as file:
-            total.update(hashlib.file_digest(file, "sha256").digest())
-    return total.hexdigest()[:32]
-
-
-def _is_current(output: Path, task: Task, note: str) -> bool:
-    newest_input = max(task.image.stat().st_mtime, task.guide.stat().st_mtime)
-    return (
-        output.is_file()
-        and output.stat().st_mtime >= newest_input
-        and note.encode() in output.read_bytes()
-    )
 
 
 def _images_outside(root: Path, others: list[Path]) -> list[Path]:

@@ -1,0 +1,1 @@
+"""Cutting out files: one photo, or folders of them."""
