@@ -19,8 +19,24 @@ def hair():
     return to_float(photo.rgb[window]), read_trimap(DEMO_TRIMAP, photo)[window]
 
 
+def levins_matrix(image):
+    """Not pymatting's, whose inverse by determinant is inexact on grey photos."""
+    numbers = np.arange(image[..., 0].size).reshape(image.shape[:2])
+    windows = np.lib.stride_tricks.sliding_window_view(numbers, (3, 3)).reshape(-1, 9)
+    colours = image.reshape(-1, 3).astype(float)[windows]
+    colours -= colours.mean(axis=1, keepdims=True)
+    blocks = (
+        np.eye(9)
+        - 1 / 9
+        - colours @ np.linalg.solve(colours.mT @ colours + 1e-7 * np.eye(3), colours.mT)
+    )
+    return scipy.sparse.csr_array(
+        (blocks.ravel(), (windows.repeat(9), np.tile(windows, 9).ravel()))
+    )
+
+
 def direct_solution(image, trimap, target, weights):
-    matrix, unknown = pymatting.cf_laplacian(image.astype(float)).tocsr(), (trimap == 128).ravel()
+    matrix, unknown = levins_matrix(image), (trimap == 128).ravel()
     alpha = target.astype(float).ravel()
     system = matrix[unknown][:, unknown] + scipy.sparse.diags(weights)
     right = weights * alpha[unknown] - matrix[unknown][:, ~unknown] @ alpha[~unknown]
@@ -29,7 +45,7 @@ def direct_solution(image, trimap, target, weights):
 
 
 @pytest.mark.parametrize("form", ["colour", "grey", "flat", "posterised"])
-def test_closed_form_matches_a_direct_solve_of_pymattings_matrix(hair, form):
+def test_closed_form_matches_a_direct_solve(hair, form):
     image, trimap = hair
     image = {
         "colour": image,
@@ -41,6 +57,12 @@ def test_closed_form_matches_a_direct_solve_of_pymattings_matrix(hair, form):
     errors = np.abs(solver.closed_form_alpha(image, trimap) - expected)[trimap == 128]
     # Iteration stops on the energy, which a few barely constrained pixels hardly affect.
     assert errors.mean() < 0.05 / 255 and errors.max() < 4 / 255
+
+
+def test_closed_form_matches_pymatting(hair):
+    image, trimap = hair
+    expected = pymatting.estimate_alpha_cf(image.astype(float), trimap / 255)
+    assert np.abs(solver.closed_form_alpha(image, trimap) - expected).max() < 1 / 255
 
 
 def test_the_data_term_matches_a_direct_solve(hair):
