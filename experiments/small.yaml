@@ -1,5 +1,6 @@
 # The paper's two-encoder, two-decoder design, narrow enough to train on a laptop.
 #   deeplab-matting train --config_file=experiments/small.yaml --model_dir=runs/small
+# Cost: under 30 minutes on 2 cores; see docs/benchmarks.md.
 model:
   dropout: 0.0
   context_aware:

@@ -111,14 +111,15 @@ def masks(_: Path) -> str:
             resize(case.alpha, scaled_shape(case.alpha.shape, 320 / max(case.alpha.shape))) > 127
         )
         mattes = (
+            cv2.resize(
+                small.view(np.uint8), case.alpha.shape[::-1], interpolation=cv2.INTER_NEAREST
+            ),
             resize(small.astype(np.float32), case.alpha.shape),
             matter(case.photo, mask=small).alpha,
         )
         errors.append([np.abs(matte - case.alpha / 255).sum() / 1000 for matte in mattes])
-    mask, matte = np.mean(errors, axis=0).tolist()
-    return markdown.table(
-        ["The enlarged mask", "With --mask", "Ratio"], [[mask, matte, matte / mask]]
-    )
+    header = ["The mask, enlarged by repeating pixels", "Enlarged smoothly", "With --mask"]
+    return markdown.table(header, [np.mean(errors, axis=0).tolist()])
 
 
 def composited(
@@ -167,12 +168,12 @@ def composites(_: Path) -> str:
 
 def detail(_: Path) -> str:
     """4 MP subjects with strands a pixel wide, under a band that is hundreds of pixels wide."""
-    kinds = ("hair", "fur", "leaves", "hair")
+    kinds = ("hair", "fur", "leaves")
     subjects = [
         generate_subject(np.random.default_rng(1000 + k), 2000, kind=kind)
         for k, kind in enumerate(kinds)
     ]
-    return composite_table(subjects, 80, ours())
+    return composite_table(subjects, 80, ours("refined", "sparse"))
 
 
 def warm(_: Path) -> str:

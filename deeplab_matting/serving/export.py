@@ -11,12 +11,11 @@ import tensorflow as tf
 
 from deeplab_matting.classical.hints import compute_hints
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.colours import resize
 from deeplab_matting.imaging.files import PathLike, check_writable, staged
 from deeplab_matting.imaging.hint_layout import HINT_CHANNELS
 from deeplab_matting.imaging.photo import read_photo, to_float
 from deeplab_matting.imaging.sample import DEMO_PHOTO, DEMO_TRIMAP
-from deeplab_matting.imaging.trimap import UNKNOWN, read_trimap, snap_greys
+from deeplab_matting.imaging.trimap import UNKNOWN, read_trimap
 from deeplab_matting.modeling.context_aware import ContextAwareNetwork
 from deeplab_matting.modeling.refiner import Refiner
 from deeplab_matting.serving.graph import ServingModule, pooled_channels
@@ -153,8 +152,9 @@ def _write_litert(
 
 
 def _probe(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    photo = read_photo(DEMO_PHOTO)
-    return resize(photo.rgb, shape), snap_greys(resize(read_trimap(DEMO_TRIMAP, photo), shape))
+    """Hair against a wall, with all three regions."""
+    photo, window = read_photo(DEMO_PHOTO), np.s_[: shape[0], 130 : 130 + shape[1]]
+    return photo.rgb[window].copy(), read_trimap(DEMO_TRIMAP, photo)[window].copy()
 
 
 def _require_agreement(difference: float, tolerance: float) -> None:

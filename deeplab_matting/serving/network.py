@@ -27,7 +27,8 @@ _MARGIN = 96  # pixels that the matting encoder sees beyond those we keep
 _CONTEXT_MARGIN = 256  # and the context encoder beyond those
 _STEP = 64  # windows come in few sizes, so that the runtime's caches stop growing
 _SAMPLE_SIDE, _SAMPLES_A_SIDE = 193, 4
-_RUNTIME_BYTES, _PHOTO_BYTES_PER_PIXEL = 1.0e9, 48
+# Measured, and rounded up.
+_RUNTIME_BYTES, _BYTES_PER_PARAMETER, _PHOTO_BYTES_PER_PIXEL = 1.0e9, 9, 48
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,7 +90,11 @@ class NetworkMethod:
     def _plan(self, trimap: np.ndarray) -> list[Tile]:
         """The cheapest tiling that fits the budget; no tiles if the whole photo is cheaper."""
         manifest, budget = self._manifest, self._options.memory_gb
-        fixed = _RUNTIME_BYTES + 7 * manifest.parameters + _PHOTO_BYTES_PER_PIXEL * trimap.size
+        fixed = (
+            _RUNTIME_BYTES
+            + _BYTES_PER_PARAMETER * manifest.parameters
+            + _PHOTO_BYTES_PER_PIXEL * trimap.size
+        )
         per_pixel = manifest.floats_per_pixel * (2.5 if self.precision == "bfloat16" else 4)
         affordable = (budget * 1e9 - fixed) / per_pixel
         overhang = 2 * (_MARGIN + _STEP) + 32
