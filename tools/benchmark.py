@@ -45,9 +45,10 @@ PHOTOS = flags.DEFINE_integer("photos", 1000, "How many photos `batch` makes.")
 OURS = [sys.executable, "-m", "deeplab_matting", "cutout"]
 PYMATTING = [sys.executable, "-c", "import sys, pymatting; pymatting.cutout(*sys.argv[1:])"]
 PYMATTING_LOOP = """
-import sys, pathlib, concurrent.futures as futures, pymatting
+import sys, pathlib, concurrent.futures as futures
 folder = pathlib.Path(sys.argv[1])
 def cut_out(photo):
+    import pymatting  # after the fork, which its OpenMP threads would not survive
     name = photo.stem + ".png"
     pymatting.cutout(str(photo), str(folder / "trimap" / name), str(folder / ("theirs" + name)))
 with futures.ProcessPoolExecutor() as pool:
