@@ -9,7 +9,7 @@ import os
 import platform
 import sys
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
 
 
 def mute_native_libraries() -> None:
@@ -28,6 +28,7 @@ def reuse_freed_memory() -> None:
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
         mallopt(_M_TOP_PAD, 64 << 20)
+        mallopt(_M_ARENA_MAX, os.cpu_count() or 1)  # each arena keeps its own peak
 
 
 def collect_garbage_rarely() -> None:
