@@ -14,7 +14,7 @@ setup(
         "deeplab_matting": ["py.typed", "assets/*.*", "assets/refiner/*", "evaluation/pages/*"]
     },
     install_requires=[
-        "absl-py>=2.1",
+        "absl-py>=1.4,<2",  # tf-models-official needs 1.x, and pip is slow to find that out
         "ai-edge-litert>=2.0",
         "huggingface_hub>=0.30",
         "jinja2>=3.1",
