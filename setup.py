@@ -26,6 +26,7 @@ setup(
         "opencv-python-headless>=4.10",
         "pillow>=11.0",
         "pillow-heif>=1.0",
+        "protobuf>=5.28",
         "pyyaml>=6.0",
         "safetensors>=0.4",
         "tensorflow>=2.20,<2.21",

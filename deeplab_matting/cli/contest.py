@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
-from deeplab_matting.cli import matters
+from deeplab_matting.cli import matters, process
 from deeplab_matting.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ def load(values: flags.FlagValues) -> tuple["Dataset", dict[str, "Entrant"]]:
     predictions = [
         entrants.from_folder(folder, list(dataset.cases)) for folder in values.predictions
     ]
+    process.import_numba_alone()
     loaded = [
         *map(load_matter, methods),
         *(matters.load(values, None, model) for model in values.model),

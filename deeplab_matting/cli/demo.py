@@ -4,6 +4,8 @@ from pathlib import Path
 
 from absl import flags
 
+from deeplab_matting.cli import process
+
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("output_dir", "demo_output", "Where the pictures go.", values)
@@ -17,6 +19,7 @@ def run(values: flags.FlagValues) -> None:
     from deeplab_matting.imaging.writing import output_format, write_image
     from deeplab_matting.matter import cutout
 
+    process.import_numba_alone()
     folder = Path(values.output_dir)
     output_format(folder / "cutout.png", channels=4)
     photo = read_photo(DEMO_PHOTO)

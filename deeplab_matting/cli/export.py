@@ -22,6 +22,13 @@ def define_flags(values: flags.FlagValues) -> None:
         "By default a SavedModel; refiners are tflite.",
         values,
     )
+    flags.DEFINE_enum(
+        "precision",
+        "float32",
+        ["float32", "bfloat16"],
+        "Of the signatures. bfloat16 suits servers whose CPUs have AVX512-BF16.",
+        values,
+    )
     flags.DEFINE_bool("overwrite", False, "Replace an earlier export.", values)
     flags.DEFINE_integer(
         "max_pixels",
@@ -35,12 +42,11 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     if "://" in values.export_dir:
         raise InputError("--export_dir must be local; export there, then copy it to the bucket.")
-    from deeplab_matting.serving.export import check_destination, export_model
+    from deeplab_matting.serving.export import ExportOptions, check_destination, export_model
     from deeplab_matting.training.models import load_trained_model
 
     check_destination(values.export_dir, values.overwrite)
     model = load_trained_model(values.checkpoint)
-    manifest = export_model(
-        model, values.export_dir, values.format, values.overwrite, values.max_pixels
-    )
+    options = ExportOptions(values.format, values.precision, values.max_pixels, values.overwrite)
+    manifest = export_model(model, values.export_dir, options)
     print(f"Wrote {manifest.format} to {manifest.folder}; it matches its checkpoint.")

@@ -36,8 +36,11 @@ def define_network_flags(values: flags.FlagValues) -> None:
 
 def load(values: flags.FlagValues, method: str | None, model: str | None) -> "Matter":
     from deeplab_matting.matter import load_matter
+    from deeplab_matting.serving.manifest import read_manifest
 
-    process.skip_numbas_search_for_blas()
+    process.import_numba_alone()
+    if model and read_manifest(model).format == "saved_model":
+        process.import_tensorflow_alone()
     return load_matter(
         method,
         model,

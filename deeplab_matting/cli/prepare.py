@@ -6,6 +6,8 @@ import sys
 from absl import flags
 from tqdm import tqdm
 
+from deeplab_matting.cli import process
+
 
 def define_flags(values: flags.FlagValues) -> None:
     def count(name: str, default: int, least: int, summary: str) -> None:
@@ -36,6 +38,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
+    process.import_tensorflow_alone()
     from deeplab_matting.data.prepare import Preparation, PrepareOptions
 
     options = PrepareOptions(

@@ -37,10 +37,18 @@ def collect_garbage_rarely() -> None:
     atexit.register(gc.freeze)
 
 
-def skip_numbas_search_for_blas() -> None:
-    """Numba imports SciPy just to look for BLAS, which takes 0.15 s; no kernel of ours uses it."""
-    probe = "scipy.linalg.cython_blas"
-    if probe not in sys.modules:
-        sys.modules[probe] = None  # type: ignore[assignment]
-        importlib.import_module("numba.np.arraymath")
-        del sys.modules[probe]
+def import_numba_alone() -> None:
+    """It imports SciPy just to look for BLAS, which takes 0.15 s; no kernel of ours uses that."""
+    _import_without("numba.np.arraymath", "scipy.linalg.cython_blas")
+
+
+def import_tensorflow_alone() -> None:
+    """It imports Keras in case that is wanted, which takes a second and 0.17 GB."""
+    _import_without("tensorflow", "keras")
+
+
+def _import_without(module: str, unused: str) -> None:
+    if unused not in sys.modules:
+        sys.modules[unused] = None  # type: ignore[assignment]
+        importlib.import_module(module)
+        del sys.modules[unused]

@@ -12,7 +12,7 @@ import json
 import tensorflow as tf
 
 from deeplab_matting.buckets import read_bytes, write_text
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, refuse_newer
 
 FORMAT_VERSION = 1
 _MANIFEST = "records.json"
@@ -42,10 +42,12 @@ def has_records(folder: str) -> bool:
 def read_manifest(folder: str) -> Manifest:
     if not has_records(folder):
         raise InputError(f"{folder} holds no finished records; run `prepare` first.")
-    fields = json.loads(read_bytes(tf.io.gfile.join(folder, _MANIFEST)))
-    if fields["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{folder} was written by a newer release; upgrade deeplab-matting.")
-    return Manifest(**fields)
+    try:
+        fields = json.loads(read_bytes(tf.io.gfile.join(folder, _MANIFEST)))
+        refuse_newer(fields["format_version"], FORMAT_VERSION, folder)
+        return Manifest(**fields)
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+        raise InputError(f"{_MANIFEST} in {folder} is damaged; copy or prepare it again.") from None
 
 
 def parse_data(example: tf.Tensor) -> tf.Tensor:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, refuse_newer
 from deeplab_matting.evaluation import metrics
 from deeplab_matting.evaluation.datasets import Case, Dataset
 from deeplab_matting.evaluation.entrants import Entrant, Prediction
@@ -80,8 +80,7 @@ def summarise(dataset: Dataset, results: list[dict[str, Scores]]) -> dict[str, A
 def read_summary(file: Path) -> dict[str, Any]:
     try:
         summary = json.loads(file.read_bytes())
-        if summary["format_version"] <= FORMAT_VERSION and summary["methods"]:
-            return summary
-    except (OSError, ValueError, KeyError, TypeError):
+        refuse_newer(summary["format_version"], FORMAT_VERSION, file)
+        return {key: summary[key] for key in ("dataset", "trimaps", "methods")}
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
         raise InputError(f"{file} is not a result of `evaluate`; run that first.") from None
-    raise InputError(f"{file} was written by a newer release; upgrade deeplab-matting.")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, refuse_newer
 from deeplab_matting.evaluation.datasets import Dataset
 from deeplab_matting.evaluation.entrants import Entrant
 from deeplab_matting.evaluation.rendering import fit_page, render_page
@@ -62,13 +62,14 @@ def tally(files: Iterable[Path]) -> list[Preference]:
     for file in files:
         try:
             saved = json.loads(file.read_bytes())
-            version, (ours, other) = saved["format_version"], saved["methods"]
+            refuse_newer(saved["format_version"], FORMAT_VERSION, file)
+            ours, other = saved["methods"]
             share = statistics.fmean(choice["preferred"] == 0 for choice in saved["choices"])
             groups[ours, other][saved["study"], saved["participant"]] = share
+        except InputError:
+            raise
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{file} is not a file of saved choices; move it away.") from None
-        if version != FORMAT_VERSION:
-            raise InputError(f"{file} was written by a newer release; upgrade deeplab-matting.")
     rows = []
     for pair, by_participant in sorted(groups.items()):
         shares = list(by_participant.values())

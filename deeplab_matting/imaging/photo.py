@@ -13,6 +13,8 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.files import PathLike
 
 MAX_PIXELS = 250_000_000
+# The EXIF orientations that need each of these steps, in this order, to come upright.
+TRANSPOSED, FLIPPED, MIRRORED = (5, 6, 7, 8), (3, 4, 7, 8), (2, 3, 6, 7)
 
 pillow_heif.register_heif_opener()
 # Pillow's own limit is below what cameras make; ours is checked on every header.
@@ -97,11 +99,11 @@ def to_uint8(pixels: np.ndarray) -> np.ndarray:
 
 def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     """Apply an EXIF orientation, 1..8, to stored pixels."""
-    if orientation in (5, 6, 7, 8):
+    if orientation in TRANSPOSED:
         pixels = pixels.swapaxes(0, 1)
-    if orientation in (3, 4, 7, 8):
+    if orientation in FLIPPED:
         pixels = pixels[::-1]
-    if orientation in (2, 3, 6, 7):
+    if orientation in MIRRORED:
         pixels = pixels[:, ::-1]
     return np.ascontiguousarray(pixels)
 

@@ -20,6 +20,8 @@ BACKGROUND, UNKNOWN, FOREGROUND = 0, 128, 255
 
 # Flat areas outside this range are off-black and off-white; inside it they are painted grey.
 _DARKEST_GREY, _LIGHTEST_GREY = 26, 229
+SAMPLED_SIDE = 256  # enough pixels to tell a photo from a trimap
+LEAST_OPACITY = 192  # of a painted pixel on a layer
 
 
 def read_trimap(source: ImageLike, photo: Photo) -> np.ndarray:
@@ -118,28 +120,39 @@ def _is_flat_grey(grey: np.ndarray, xp: ModuleType = np) -> np.ndarray:
     return level[:-2] & level[1:-1] & level[2:] & plumb & _is_grey(grey)
 
 
+def looks_like_photo(rgb: np.ndarray, grey: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+    """A trimap or a mask has no colour and little texture. Give a sample of uint8 pixels."""
+    coloured = xp.max(rgb, axis=2) - xp.min(rgb, axis=2) > 32
+    greys, flat = (
+        xp.mean(xp.where(x, 1.0, 0.0)) for x in (_is_grey(grey), _is_flat_grey(grey, xp))
+    )
+    ordered = xp.sort(xp.asarray(xp.ravel(grey), dtype=np.int32))
+    levels = 1 + xp.count_nonzero(ordered[1:] - ordered[:-1])
+    textured = (greys > 0.4) & (flat < 0.1 * greys) & (levels > 32)
+    return (xp.mean(xp.where(coloured, 1.0, 0.0)) > 0.02) | textured
+
+
 def refuse_photo(layer: Photo, grey: np.ndarray, role: str) -> None:
-    """Catch swapped arguments: a trimap or a mask has no colour and little texture."""
-    step = 1 + max(grey.shape) // 256
+    """Catch swapped arguments."""
+    step = 1 + max(grey.shape) // SAMPLED_SIDE
     sample = to_uint8(layer.rgb[::step, ::step])
-    coloured = np.ptp(sample, axis=2) > 32
     if layer.opacity is not None:
-        coloured &= layer.opacity[::step, ::step] > 0
-    sample = np.ascontiguousarray(grey[::step, ::step])
-    greys = _is_grey(sample)
-    textured = greys.mean() > 0.4 and _is_flat_grey(sample).sum() < 0.1 * greys.sum()
-    if coloured.mean() > 0.02 or (textured and len(np.unique(sample)) > 32):
+        sample = sample * (layer.opacity[::step, ::step, None] > 0)
+    if looks_like_photo(sample, grey[::step, ::step]):
         raise InputError(
             f"{layer.name} looks like a photo, not a {role} in black, grey and white; check the "
             "order of the arguments, or pass strokes painted on a photo as scribbles."
         )
 
 
+def has_black_and_white(grey: np.ndarray, opaque: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+    return xp.any(opaque & (grey < _DARKEST_GREY)) & xp.any(opaque & (grey > _LIGHTEST_GREY))
+
+
 def _fill_transparent_with_grey(name: str, grey: np.ndarray, opacity: np.ndarray) -> np.ndarray:
     """Black and white painted on a layer: what was left transparent is unknown."""
-    opaque = opacity > 191
-    painted = grey[opaque]
-    if not ((painted < _DARKEST_GREY).any() and (painted > _LIGHTEST_GREY).any()):
+    opaque = opacity >= LEAST_OPACITY
+    if not has_black_and_white(grey, opaque):
         raise InputError(
             f"{name} keeps labels in its alpha channel (transparency); "
             "flatten it to black, grey and white."

@@ -6,6 +6,7 @@ precision. Variables are named as in the authors' TF1 graph; our checkpoints use
 
 import dataclasses
 import enum
+from collections.abc import Mapping
 from typing import Any
 
 import keras
@@ -32,6 +33,8 @@ class Mode:
     dropout: float = 0.0
     # Fold batch norm and run dilated units on sub-grids, where that changes no result.
     shortcuts: bool = True
+    # Each convolution's kernel and bias by scope, to use in place of the variables.
+    folded: Mapping[str, tuple[Tensor, Tensor]] | None = None
 
 
 INFERENCE = Mode()
@@ -51,11 +54,10 @@ class Block(keras.layers.Layer):
     def named_variables(self) -> dict[str, keras.Variable]:
         return {variable.name.replace(".", "/"): variable for variable in self.weights}
 
-    def fold_batch_norm(self) -> None:
-        """Merge every batch norm into its kernel. For inference only."""
-        for layer in self._flatten_layers():
-            if isinstance(layer, Conv):
-                layer.fold()
+    def folded_weights(self) -> dict[str, tuple[Tensor, Tensor]]:
+        """All that inference needs, for `Mode.folded`."""
+        convs = (layer for layer in self._flatten_layers() if isinstance(layer, Conv))
+        return {conv.scope: conv.folded() for conv in convs}
 
 
 class Conv(Block):
@@ -102,9 +104,9 @@ class Conv(Block):
             x, padding = ops.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]), "valid"
         kernel, shift = self.kernel, self.shift
         moving = mode.statistics is Statistics.MOVING
-        fold = self.normalises and moving and mode.shortcuts
+        fold = moving and mode.shortcuts
         if fold:
-            kernel, shift = self._folded()
+            kernel, shift = mode.folded[self.scope] if mode.folded else self.folded()
         convolve = ops.depthwise_conv if self.depthwise else ops.conv
         x = convolve(x, ops.cast(kernel, x.dtype), self.stride, padding, dilation_rate=rate)
         if self.normalises and not fold:
@@ -114,14 +116,10 @@ class Conv(Block):
         x = ops.add(x, ops.cast(shift, x.dtype))
         return ops.relu(x) if self.relu else x
 
-    def fold(self) -> None:
-        if self.normalises:
-            kernel, shift = self._folded()
-            self.kernel.assign(kernel)
-            self.shift.assign(shift)
-            self.normalises = False
-
-    def _folded(self) -> tuple[Tensor, Tensor]:
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The kernel and the bias, with any batch norm's moving statistics merged into them."""
+        if not self.normalises:
+            return self.kernel, self.shift
         scale, shift = self._affine(self.mean, self.variance)
         return self.kernel * (scale[:, None] if self.depthwise else scale), shift
 

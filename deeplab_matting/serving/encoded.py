@@ -1,6 +1,11 @@
 """Decoding a JPEG or PNG inside the graph, upright: TensorFlow's decoders ignore EXIF."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
+
+from deeplab_matting.imaging import trimap as trimaps
+from deeplab_matting.imaging.photo import FLIPPED, MIRRORED, TRANSPOSED
 
 _ORIENTATION_TAG = 0x0112
 
@@ -37,12 +42,35 @@ def decode_upright(file: tf.Tensor, max_pixels: int) -> tf.Tensor:
     )
     orientation = _orientation(checked)
 
-    def turn(x: tf.Tensor, cases: list[int], change: tf.types.experimental.Callable) -> tf.Tensor:
+    def turn(x: tf.Tensor, cases: tuple[int, ...], change: Callable) -> tf.Tensor:
         return tf.cond(tf.reduce_any(orientation == cases), lambda: change(x), lambda: x)
 
-    pixels = turn(pixels, [5, 6, 7, 8], lambda x: tf.transpose(x, [1, 0, 2]))
-    pixels = turn(pixels, [3, 4, 7, 8], lambda x: tf.reverse(x, [0]))
-    return turn(pixels, [2, 3, 6, 7], lambda x: tf.reverse(x, [1]))
+    pixels = turn(pixels, TRANSPOSED, lambda x: tf.transpose(x, [1, 0, 2]))
+    pixels = turn(pixels, FLIPPED, lambda x: tf.reverse(x, [0]))
+    return turn(pixels, MIRRORED, lambda x: tf.reverse(x, [1]))
+
+
+def decode_trimap(file: tf.Tensor, max_pixels: int) -> tf.Tensor:
+    """Uint8 greys [H, W], not yet snapped to the three labels."""
+    layer, xp = decode_upright(file, max_pixels), tf.experimental.numpy
+    opaque = layer[..., 3] >= trimaps.LEAST_OPACITY
+    colours = tf.where(opaque[..., None], layer[..., :3], tf.zeros([], tf.uint8))
+    luma = tf.tensordot(tf.cast(colours, tf.float32), [0.299, 0.587, 0.114], 1)
+    grey = tf.cast(tf.round(luma), tf.uint8)
+
+    step = 1 + tf.reduce_max(tf.shape(grey)) // trimaps.SAMPLED_SIDE
+    is_photo = trimaps.looks_like_photo(colours[::step, ::step], grey[::step, ::step], xp)
+    grey = require(~is_photo, grey, "The trimap looks like a photo; were the two files swapped?")
+    # Class numbers, and 8-bit values in a 16-bit PNG, would all read as black.
+    is_deep = tf.strings.substr(file, 24, 1) == b"\x10"
+    top = tf.reduce_max(grey)
+    painted = tf.where(
+        tf.reduce_all(opaque),
+        (top > 2) | ((top == 0) & ~is_deep),
+        trimaps.has_black_and_white(grey, opaque, xp),
+    )
+    grey = require(painted, grey, "Paint the trimap in 8-bit black, grey and white.")
+    return tf.where(opaque, grey, tf.constant(trimaps.UNKNOWN, tf.uint8))
 
 
 def _orientation(file: tf.Tensor) -> tf.Tensor:

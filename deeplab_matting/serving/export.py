@@ -18,19 +18,29 @@ from deeplab_matting.imaging.sample import DEMO_PHOTO, DEMO_TRIMAP
 from deeplab_matting.imaging.trimap import UNKNOWN, read_trimap
 from deeplab_matting.modeling.context_aware import ContextAwareNetwork
 from deeplab_matting.modeling.refiner import Refiner
-from deeplab_matting.serving.graph import ServingModule, pooled_channels
 from deeplab_matting.serving.litert import LiteRtModel
 from deeplab_matting.serving.manifest import (
     LITERT_MODEL,
     MANIFEST,
     MAX_REQUEST_PIXELS,
     REFINER_WEIGHTS,
+    WINDOW_GRAPH,
     Manifest,
 )
 from deeplab_matting.serving.network import NetworkMethod, NetworkOptions
+from deeplab_matting.serving.signatures import ServingModule
+from deeplab_matting.serving.window import Window
 
 _FLOAT32_TOLERANCE = 2e-3  # the largest difference from the checkpoint
 _REDUCED_TOLERANCE = 1 / 255  # the mean difference
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportOptions:
+    format: str | None = None  # "saved_model" or "tflite"; by default the first that suits
+    precision: str = "float32"  # of a SavedModel's signatures
+    max_pixels: int = MAX_REQUEST_PIXELS
+    overwrite: bool = False
 
 
 def check_destination(export_dir: PathLike, overwrite: bool) -> None:
@@ -49,68 +59,84 @@ def check_destination(export_dir: PathLike, overwrite: bool) -> None:
             "fingerprint.pb",
             "variables",
             "assets",
+            "assets.extra",
         }
         if others := sorted({path.name for path in folder.iterdir()} - ours):
             raise InputError(f"{folder} also holds {others[0]}, which would be lost; move it.")
 
 
 def export_model(
-    model: ContextAwareNetwork | Refiner,
-    export_dir: PathLike,
-    format_name: str | None = None,
-    overwrite: bool = False,
-    max_pixels: int = MAX_REQUEST_PIXELS,
+    model: ContextAwareNetwork | Refiner, export_dir: PathLike, options: ExportOptions | None = None
 ) -> Manifest:
-    """Write the export. This folds `model`'s batch norm, so it cannot be trained afterwards."""
-    check_destination(export_dir, overwrite)
-    if isinstance(model, Refiner) and format_name == "saved_model":
+    options = options or ExportOptions()
+    check_destination(export_dir, options.overwrite)
+    if isinstance(model, Refiner) and options.format == "saved_model":
         raise InputError(
             "A refiner needs our classical steps, so it exports as --format=tflite only."
         )
+    is_litert = isinstance(model, Refiner) or options.format == "tflite"
+    if is_litert and options.precision != "float32":
+        raise InputError("LiteRT models run in float32; leave --precision out.")
     with staged(export_dir) as draft:
         draft.mkdir()
         if isinstance(model, Refiner):
             manifest = _export_refiner(model, draft)
         else:
-            manifest = _export_network(model, draft, format_name or "saved_model", max_pixels)
+            manifest = _export_network(model, draft, options)
         manifest.write()
     return dataclasses.replace(manifest, folder=Path(export_dir))
 
 
-def _export_network(
-    network: ContextAwareNetwork, folder: Path, format_name: str, max_pixels: int
-) -> Manifest:
-    rgb, trimap = _probe((97, 113))
-    expected = network({"image": to_float(rgb)[None], "trimap": to_float(trimap)[None, ..., None]})
-    options = network.options
-    activations = 4 * (options.skip_channels + options.decoder_channels) + 640 * options.width + 96
+def _export_network(network: ContextAwareNetwork, folder: Path, options: ExportOptions) -> Manifest:
+    window, sizes = Window(network), network.options
+    activations = 4 * (sizes.skip_channels + sizes.decoder_channels) + 640 * sizes.width + 96
     manifest = Manifest(
         folder,
         "context_aware",
-        format_name,
-        has_foreground=options.foreground_decoder,
-        pooled_channels=pooled_channels(network),
+        options.format or "saved_model",
+        has_foreground=sizes.foreground_decoder,
+        pooled_channels=window.pooled_channels,
         floats_per_pixel=int(activations),
         parameters=network.count_params(),
     )
-    network.fold_batch_norm()
-    module = ServingModule(network, max_pixels)
-    if format_name == "tflite":
-        _write_litert(module.window_float32.get_concrete_function(), module, folder)
+    module = ServingModule(window, options.precision, options.max_pixels)
+    if manifest.format == "tflite":
+        _write_litert(window.with_weights("float32").get_concrete_function(), module, folder)
     else:
-        tf.saved_model.save(module, str(folder), module.signatures())
+        _write_saved_model(window, module, folder)
 
-    method = NetworkMethod(manifest, NetworkOptions("float32"))
-    unknown, alpha = trimap == UNKNOWN, np.asarray(expected["alpha"])[0, ..., 0]
-    results = dict(zip(("alpha", "foreground"), method(rgb, trimap), strict=True))
-    for name, tensor in expected.items():
-        difference = np.abs(np.squeeze(tensor).clip(0, 1) - results[name])
-        _require_agreement(difference[unknown].max(), _FLOAT32_TOLERANCE)
-    if format_name == "tflite":
+    rgb, trimap = _probe((97, 113))
+    expected = network({"image": to_float(rgb)[None], "trimap": to_float(trimap)[None, ..., None]})
+
+    def errors(alpha: np.ndarray, foreground: np.ndarray) -> dict[str, np.ndarray]:
+        results = {"alpha": alpha, "foreground": foreground}
+        return {
+            name: np.abs(np.squeeze(tensor).clip(0, 1) - results[name])[trimap == UNKNOWN]
+            for name, tensor in expected.items()
+        }
+
+    for error in errors(*NetworkMethod(manifest, NetworkOptions("float32"))(rgb, trimap)).values():
+        _require_agreement(error.max(), _FLOAT32_TOLERANCE)
+    if manifest.format == "tflite":
         return manifest
-    method.precision = "bfloat16"
-    drift = np.abs(method(rgb, trimap)[0] - alpha)[unknown].mean()
-    return dataclasses.replace(manifest, bfloat16=bool(drift <= _REDUCED_TOLERANCE))
+    reduced = errors(*NetworkMethod(manifest, NetworkOptions("bfloat16"))(rgb, trimap))
+    bfloat16 = bool(reduced["alpha"].mean() <= _REDUCED_TOLERANCE)
+    if options.precision == "bfloat16" and not bfloat16:
+        raise InputError("bfloat16 changes this model's alpha too much; leave --precision out.")
+    if trimap.size <= options.max_pixels:
+        signature = tf.saved_model.load(str(folder)).signatures["serving_default"]
+        served = signature(image=tf.constant(rgb[None]), trimap=tf.constant(trimap[None]))
+        error = errors(served["alpha"].numpy()[0], served["foreground"].numpy()[0])["alpha"]
+        _require_agreement(error.mean(), _REDUCED_TOLERANCE)
+    return dataclasses.replace(manifest, bfloat16=bfloat16)
+
+
+def _write_saved_model(window: Window, module: ServingModule, folder: Path) -> None:
+    tf.saved_model.save(module, str(folder), module.signatures())
+    for precision in ("float32", "bfloat16"):
+        file = folder / WINDOW_GRAPH.format(precision=precision)
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(window.weightless_graph(precision))
 
 
 def _export_refiner(refiner: Refiner, folder: Path) -> Manifest:

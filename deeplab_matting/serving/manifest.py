@@ -4,12 +4,13 @@ import dataclasses
 import json
 from pathlib import Path
 
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, refuse_newer
 from deeplab_matting.imaging.files import PathLike, write_json
 
 FORMAT_VERSION = 1
 MAX_REQUEST_PIXELS = 4_500_000  # by default; a little over the authors' canvas
 MANIFEST, LITERT_MODEL, REFINER_WEIGHTS = "matting.json", "model.tflite", "weights.safetensors"
+WINDOW_GRAPH = "assets.extra/window_{precision}.pb"  # what `cutout` runs of a SavedModel
 BUNDLED_REFINER = Path(__file__).parents[1] / "assets" / "refiner"
 
 
@@ -42,11 +43,10 @@ def read_manifest(path: PathLike) -> Manifest:
         folder = max(versions, key=lambda version: int(version.name))
     try:
         fields = json.loads((folder / MANIFEST).read_bytes())
-        if fields["format_version"] <= FORMAT_VERSION:
-            return Manifest(folder, **fields)
-    except (ValueError, KeyError, TypeError):
+        refuse_newer(fields["format_version"], FORMAT_VERSION, path)
+        return Manifest(folder, **fields)
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
         raise damaged(folder) from None
-    raise InputError(f"{path} was exported by a newer release; upgrade deeplab-matting.")
 
 
 def damaged(folder: Path) -> InputError:

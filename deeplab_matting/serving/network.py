@@ -1,13 +1,10 @@
 """Running an export of the paper's network on a photo of any size, within a memory budget."""
 
 import dataclasses
-import functools
 import math
-import os
 import threading
 from collections.abc import Callable, Iterable
 
-import llvmlite.binding
 import numpy as np
 
 from deeplab_matting.classical.foreground import estimate_layers
@@ -16,7 +13,7 @@ from deeplab_matting.imaging.photo import describe_size, to_float, to_uint8
 from deeplab_matting.imaging.tiles import Box, Tile, paste_tiles, plan_tiles
 from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN
 from deeplab_matting.serving.litert import LiteRtModel
-from deeplab_matting.serving.manifest import Manifest, damaged
+from deeplab_matting.serving.manifest import Manifest
 from deeplab_matting.threads import core_count
 
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -27,8 +24,7 @@ _MARGIN = 96  # pixels that the matting encoder sees beyond those we keep
 _CONTEXT_MARGIN = 256  # and the context encoder beyond those
 _STEP = 64  # windows come in few sizes, so that the runtime's caches stop growing
 _SAMPLE_SIDE, _SAMPLES_A_SIDE = 193, 4
-# Measured, and rounded up.
-_RUNTIME_BYTES, _BYTES_PER_PARAMETER, _PHOTO_BYTES_PER_PIXEL = 1.0e9, 9, 48
+_RUNTIME_BYTES, _PHOTO_BYTES_PER_PIXEL = 1.0e9, 48  # measured, and rounded up
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,9 +51,13 @@ class NetworkMethod:
             if options.precision == "bfloat16":
                 raise InputError("LiteRT models run in float32; leave the precision out.")
             self.precision = "float32"
-            self._windows: dict[str, Window] = {"float32": LiteRtModel(manifest, core_count())}
+            self._window: Window = LiteRtModel(manifest, core_count())
         else:
-            self.precision, self._windows = _load_saved_model(manifest, options.precision)
+            # Only here, so that other methods never pay for importing TensorFlow.
+            from deeplab_matting.serving.saved_model import SavedWindow
+
+            self._window = saved = SavedWindow(manifest, options.precision)
+            self.precision = saved.precision
 
     def __call__(self, rgb: np.ndarray, trimap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with self._one_at_a_time:
@@ -90,12 +90,10 @@ class NetworkMethod:
     def _plan(self, trimap: np.ndarray) -> list[Tile]:
         """The cheapest tiling that fits the budget; no tiles if the whole photo is cheaper."""
         manifest, budget = self._manifest, self._options.memory_gb
-        fixed = (
-            _RUNTIME_BYTES
-            + _BYTES_PER_PARAMETER * manifest.parameters
-            + _PHOTO_BYTES_PER_PIXEL * trimap.size
-        )
-        per_pixel = manifest.floats_per_pixel * (2.5 if self.precision == "bfloat16" else 4)
+        float_bytes = 2 if self.precision == "bfloat16" else 4
+        weights = 2 * float_bytes * manifest.parameters  # LiteRT keeps a repacked copy
+        fixed = _RUNTIME_BYTES + weights + _PHOTO_BYTES_PER_PIXEL * trimap.size
+        per_pixel = float_bytes * manifest.floats_per_pixel
         affordable = (budget * 1e9 - fixed) / per_pixel
         overhang = 2 * (_MARGIN + _STEP) + 32
         largest = int(math.sqrt(max(affordable, 0))) - overhang
@@ -125,7 +123,7 @@ class NetworkMethod:
                 top = int(np.clip(y * trimap.shape[0] - height / 2, 0, trimap.shape[0] - height))
                 left = int(np.clip(x * trimap.shape[1] - width / 2, 0, trimap.shape[1] - width))
                 box = Box(top, left, top + height, left + width)
-                means.append(self._compute(rgb, trimap, box, box, None)["pooled"])
+                means.append(self._compute(rgb, trimap, box, box, None)["means"])
         return np.mean(means, axis=0)
 
     def _compute(
@@ -139,37 +137,10 @@ class NetworkMethod:
         # One pixel more makes 16k into 16k + 1 with real pixels, where the photo has them.
         seen = np.s_[surround.top : surround.bottom + 1, surround.left : surround.right + 1]
         own = np.full((1, self._manifest.pooled_channels), -1, np.float32)
-        return self._windows[self.precision](
+        return self._window(
             image=np.ascontiguousarray(rgb[seen][None]),
             trimap=np.ascontiguousarray(trimap[seen][None]),
             box=np.array(window.within(surround), np.int32),
             canvas=np.array(self._options.canvas, np.int32),
             pooled=own if pooled is None else pooled,
         )
-
-
-def _load_saved_model(manifest: Manifest, precision: str) -> tuple[str, dict[str, Window]]:
-    """The precision to use, and the graph's function for each."""
-    import tensorflow as tf  # only here, so that other methods never pay for it
-
-    if precision == "auto":
-        on_cpu = not tf.config.get_visible_devices("GPU")
-        precision = (
-            "bfloat16" if manifest.bfloat16 and on_cpu and _cpu_has_bfloat16() else "float32"
-        )
-    try:
-        module = tf.saved_model.load(str(manifest.folder))
-    except (OSError, ValueError, IndexError, RuntimeError, tf.errors.OpError):
-        raise damaged(manifest.folder) from None
-
-    def window(dtype: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        outputs = getattr(module, f"window_{dtype}")(**inputs)
-        return {name: tensor.numpy() for name, tensor in outputs.items()}
-
-    return precision, {dtype: functools.partial(window, dtype) for dtype in PRECISIONS[1:]}
-
-
-def _cpu_has_bfloat16() -> bool:
-    """Without both the instructions and oneDNN, bfloat16 is emulated and slower."""
-    one_dnn = os.environ.get("TF_ENABLE_ONEDNN_OPTS", "1").lower() not in ("0", "false")
-    return one_dnn and bool(llvmlite.binding.get_host_cpu_features().get("avx512bf16"))

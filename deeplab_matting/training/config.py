@@ -11,7 +11,7 @@ from official.modeling import hyperparams
 
 from deeplab_matting.buckets import read_bytes, write_text
 from deeplab_matting.data.augmentation import Augmentation
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, refuse_newer
 from deeplab_matting.modeling.context_aware import ContextAwareOptions
 from deeplab_matting.modeling.refiner import RefinerOptions
 from deeplab_matting.training.losses import LossWeights
@@ -155,10 +155,8 @@ def _apply(config: ExperimentConfig, text: str | bytes, origin: str) -> None:
         values = yaml.safe_load(text) or {}
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
-    if isinstance(values, dict) and values.get("format_version", 1) not in range(
-        FORMAT_VERSION + 1
-    ):
-        raise InputError(f"{origin} is from a newer release; upgrade deeplab-matting.")
+    if isinstance(values, dict) and isinstance(values.get("format_version"), int):
+        refuse_newer(values["format_version"], FORMAT_VERSION, origin)
     config.override(_typed(values, config.as_dict(), "", origin))
 
 

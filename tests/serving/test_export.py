@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
+from tensorflow.python.eager import context
 
 from deeplab_matting import InputError, cutout, load_matter
 from deeplab_matting.imaging.trimap import snap_greys
-from deeplab_matting.serving.export import export_model
+from deeplab_matting.serving.export import ExportOptions, export_model
 from tests.support import TINY, load, python, save, seeded_network, stored_as
 from tests.support import scene as make_scene
 
@@ -16,7 +17,7 @@ from tests.support import scene as make_scene
 @pytest.fixture(scope="module")
 def export(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "7"
-    export_model(seeded_network(**TINY), folder, max_pixels=20_000)
+    export_model(seeded_network(**TINY), folder, ExportOptions(max_pixels=20_000))
     return folder
 
 
@@ -92,12 +93,17 @@ def test_the_png_signature_applies_exif(
 
 def test_bad_requests_say_why(served, scene):
     photo, trimap = encoded(scene.image), encoded(scene.trimap)
+    grey_photo = np.random.default_rng(0).integers(0, 256, scene.trimap.shape, np.uint8)
+    labels_in_alpha = np.dstack([np.full_like(scene.image, 255), scene.trimap])
     for files, words in [
         ((photo, encoded(scene.trimap[1:])), "differ in size"),
         ((encoded(np.zeros((200, 200), np.uint8), "JPEG"), trimap), "20000 pixels"),
         ((encoded(scene.image, "WEBP"), trimap), "JPEG or PNG"),
         ((trimap, photo), "swapped"),
+        ((trimap, encoded(grey_photo)), "swapped"),
         ((photo, encoded(scene.trimap // 127)), "black, grey and white"),
+        ((photo, encoded(scene.trimap.astype(np.uint16))), "black, grey and white"),
+        ((photo, encoded(labels_in_alpha)), "black, grey and white"),
     ]:
         with pytest.raises(tf.errors.InvalidArgumentError, match=words):
             serve_files(served, *files)
@@ -135,6 +141,25 @@ def test_tiles_agree_with_the_whole_photo_and_respect_the_budget(export, matter)
         load_matter(**options, memory_gb=0.5)(scene.image, scene.trimap)
 
 
+def test_new_sizes_trace_nothing(export):
+    matter = load_matter(model=export)
+    matter(*make_scene(40, 40)[:2])
+    functions = context.context().list_function_names()
+    for shape in [(41, 90), (130, 57), (200, 210)]:
+        matter(*make_scene(*shape)[:2])
+    assert context.context().list_function_names() <= functions
+
+
+def test_signatures_may_run_in_bfloat16(served, tmp_path, scene):
+    options = ExportOptions(precision="bfloat16")
+    export_model(seeded_network(**TINY), tmp_path / "m", options)
+    reduced, full = (
+        serve(model, scene.image[None], scene.trimap[None])[0]
+        for model in (tf.saved_model.load(str(tmp_path / "m")), served)
+    )
+    assert 0 < np.abs(reduced - full)[0, scene.trimap == 128].mean() < 1 / 255
+
+
 def test_the_canvas_pads_as_the_authors_do(export, scene):
     image, trimap = (
         np.full((1, 101, 101, 3), 0.5, np.float32),
@@ -151,7 +176,7 @@ def test_the_canvas_pads_as_the_authors_do(export, scene):
 
 
 def test_litert_gives_the_same_matte_without_tensorflow(matter, tmp_path):
-    export_model(seeded_network(**TINY), tmp_path / "lite", "tflite")
+    export_model(seeded_network(**TINY), tmp_path / "lite", ExportOptions("tflite"))
     scene = make_scene(70, 51)
     save(tmp_path / "a.png", scene.image)
     save(tmp_path / "t.png", scene.trimap)
@@ -188,9 +213,9 @@ def test_nothing_is_overwritten_unasked_or_left_half_written(export, tmp_path):
     with pytest.raises(InputError, match="--overwrite"):
         export_model(broken, tmp_path / "old")
     with pytest.raises(InputError, match="other files"):
-        export_model(broken, tmp_path, overwrite=True)
+        export_model(broken, tmp_path, ExportOptions(overwrite=True))
     with pytest.raises(InputError, match="nothing was written"):
-        export_model(broken, tmp_path / "old", overwrite=True)
+        export_model(broken, tmp_path / "old", ExportOptions(overwrite=True))
     assert [path.name for path in tmp_path.iterdir()] == ["old"]
     assert (tmp_path / "old" / "saved_model.pb").read_bytes() == (
         export / "saved_model.pb"
@@ -199,9 +224,13 @@ def test_nothing_is_overwritten_unasked_or_left_half_written(export, tmp_path):
 
 def test_damaged_and_newer_exports_are_explained(export, tmp_path):
     shutil.copytree(export, tmp_path / "m")
-    (tmp_path / "m" / "saved_model.pb").write_text("junk")
-    with pytest.raises(InputError, match="damaged"):
-        load_matter(model=tmp_path / "m")
+    for name in ("variables/variables.data-00000-of-00001", "assets.extra/window_float32.pb"):
+        content = (tmp_path / "m" / name).read_bytes()
+        for kept in (0, len(content) // 2):
+            (tmp_path / "m" / name).write_bytes(content[:kept])
+            with pytest.raises(InputError, match="damaged"):
+                load_matter(model=tmp_path / "m", precision="float32")
+        (tmp_path / "m" / name).write_bytes(content)
     (tmp_path / "m" / "matting.json").write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="newer release"):
         load_matter(model=tmp_path / "m")

@@ -1,0 +1,76 @@
+"""The signatures of a SavedModel of the paper's network."""
+
+import functools
+
+import tensorflow as tf
+
+from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN, snap_greys
+from deeplab_matting.serving.encoded import decode_trimap, decode_upright, require
+from deeplab_matting.serving.window import IMAGE, TRIMAP, Outputs, Window
+
+
+class ServingModule(tf.Module):
+    def __init__(self, window: Window, precision: str, max_pixels: int) -> None:
+        super().__init__()
+        self.weights = window.weights
+        self._max_pixels, self._pooled_channels = max_pixels, window.pooled_channels
+        # A bound method is not tracked, so the network is saved once, inside `matte`.
+        self._window = window.with_weights(precision).__call__
+
+    def signatures(self) -> dict[str, tf.types.experimental.ConcreteFunction]:
+        return {
+            "serving_default": self.matte.get_concrete_function(),
+            "cutout_png": self.cutout_png.get_concrete_function(),
+        }
+
+    @tf.function(input_signature=[IMAGE, TRIMAP], autograph=False)
+    def matte(self, image: tf.Tensor, trimap: tf.Tensor) -> Outputs:
+        shape = tf.shape(trimap)
+        same = tf.reduce_all(tf.shape(image)[:3] == shape)
+        trimap = require(
+            same, trimap, "The image and the trimap differ in size:", tf.shape(image), shape
+        )
+        pixels = tf.size(trimap, tf.int64)
+        limit = f"A request must hold 1 to {self._max_pixels} pixels; this one has"
+        trimap = require((pixels > 0) & (pixels <= self._max_pixels), trimap, limit, pixels)
+        trimap = tf.map_fn(functools.partial(snap_greys, xp=tf.experimental.numpy), trimap)
+        with tf.control_dependencies([trimap]):
+            box, own = (
+                tf.concat([[0, 0], shape[1:]], 0),
+                -tf.ones([shape[0], self._pooled_channels]),
+            )
+            outputs = self._window(image, trimap, box, 0, own)
+        alpha = tf.where(
+            trimap == UNKNOWN, outputs["alpha"], tf.cast(trimap == FOREGROUND, tf.float32)
+        )
+        foreground = tf.where(
+            alpha[..., None] < 1, outputs["foreground"], tf.cast(image, tf.float32) / 255
+        )
+        return {"alpha": alpha, "foreground": tf.where(alpha[..., None] > 0, foreground, 0.0)}
+
+    @tf.function(
+        input_signature=[
+            tf.TensorSpec([None], tf.string, f"{n}_bytes") for n in ("image", "trimap")
+        ],
+        autograph=False,
+    )
+    def cutout_png(self, image_bytes: tf.Tensor, trimap_bytes: tf.Tensor) -> Outputs:
+        paired = tf.size(image_bytes) == tf.size(trimap_bytes)
+        files = require(paired, image_bytes, "Send one trimap for each image."), trimap_bytes
+        pngs = tf.map_fn(
+            self._cutout_one, files, parallel_iterations=1, fn_output_signature=tf.string
+        )
+        return {"png_bytes": pngs}
+
+    def _cutout_one(self, files: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+        photo = decode_upright(files[0], self._max_pixels)
+        trimap = decode_trimap(files[1], self._max_pixels)
+        outputs = self.matte(photo[None, ..., :3], trimap[None])
+        alpha = tf.round(outputs["alpha"][0, ..., None] * tf.cast(photo[..., 3:], tf.float32))
+        rgb = tf.where(
+            alpha < 255,
+            tf.round(255 * outputs["foreground"][0]),
+            tf.cast(photo[..., :3], tf.float32),
+        )
+        rgba = tf.where(alpha > 0, tf.concat([rgb, alpha], -1), 0.0)
+        return tf.io.encode_png(tf.cast(rgba, tf.uint8), compression=1)
