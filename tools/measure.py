@@ -2,19 +2,11 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
+import time
 from typing import NamedTuple
-
-# A child's peak memory starts at its parent's, so a small process in between does the measuring.
-_STOPWATCH = """
-import json, resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-peak *= 1 if sys.platform == "darwin" else 1024
-print(json.dumps([time.perf_counter() - start, peak / 1e9]))
-"""
 
 
 class Usage(NamedTuple):
@@ -22,9 +14,14 @@ class Usage(NamedTuple):
     gigabytes: float
 
 
+def peak_gigabytes(who: int = resource.RUSAGE_SELF) -> float:
+    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
 def measure_process(command: list[str], environment: dict[str, str] | None = None) -> Usage:
+    # A child's peak memory starts at its parent's, so this small script does the measuring.
     result = subprocess.run(
-        [sys.executable, "-c", _STOPWATCH, *command],
+        [sys.executable, __file__, *command],
         env=os.environ | (environment or {}),
         capture_output=True,
         text=True,
@@ -32,3 +29,9 @@ def measure_process(command: list[str], environment: dict[str, str] | None = Non
     if result.returncode:
         raise SystemExit(result.stderr)
     return Usage(*json.loads(result.stdout))
+
+
+if __name__ == "__main__":
+    start = time.perf_counter()
+    subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+    print(json.dumps([time.perf_counter() - start, peak_gigabytes(resource.RUSAGE_CHILDREN)]))
