@@ -13,9 +13,15 @@ from deeplab_matting.imaging import layouts
 from deeplab_matting.imaging.files import ImageFolder, PathLike
 from deeplab_matting.imaging.layouts import read_alpha, subfolder
 from deeplab_matting.imaging.photo import Photo, quantize, read_photo, to_uint8
-from deeplab_matting.imaging.trimap import fit_to_photo, read_trimap, trimap_around
+from deeplab_matting.imaging.trimap import (
+    depth_inside,
+    fit_to_photo,
+    read_trimap,
+    trimap_from_regions,
+)
 
 GENERATED_TRIMAP_RADIUS = 15
+_NOISE = 5  # levels; a measured alpha is speckled where it should be solid
 
 
 @dataclasses.dataclass(frozen=True)
@@ -160,7 +166,15 @@ def _trimap(
     if trimaps:
         return read_trimap(trimaps[name], photo)
     assert alpha is not None
-    return trimap_around(alpha / 255, GENERATED_TRIMAP_RADIUS)
+    return dilated_trimap(alpha, GENERATED_TRIMAP_RADIUS)
+
+
+def dilated_trimap(alpha: np.ndarray, radius: int) -> np.ndarray:
+    """From a uint8 true alpha. A region that would vanish keeps its deepest pixels, because the
+    bundled methods need some of each.
+    """
+    depths = depth_inside(alpha >= 255 - _NOISE), depth_inside(alpha <= _NOISE)
+    return trimap_from_regions(*((d > radius) | ((d == d.max()) & (d > 0)) for d in depths))
 
 
 def _describe(trimaps: ImageFolder | None, root: Path) -> str:
