@@ -4,6 +4,7 @@ import dataclasses
 import math
 import threading
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,22 @@ _MARGIN = 96  # pixels that the matting encoder sees beyond those we keep
 _CONTEXT_MARGIN = 256  # and the context encoder beyond those
 _STEP = 64  # windows come in few sizes, so that the runtime's caches stop growing
 _SAMPLE_SIDE, _SAMPLES_A_SIDE = 193, 4
-_RUNTIME_BYTES, _PHOTO_BYTES_PER_PIXEL = 1.0e9, 48  # measured, and rounded up
+_PHOTO_BYTES_PER_PIXEL = 48
+
+
+class _Bytes(NamedTuple):
+    """Measured, and rounded up."""
+
+    libraries: float
+    per_parameter: float
+    per_activation: float
+
+
+_MEMORY = {
+    ("saved_model", "bfloat16"): _Bytes(1e9, 3, 2),
+    ("saved_model", "float32"): _Bytes(1e9, 6, 4),
+    ("tflite", "float32"): _Bytes(0.3e9, 8.5, 7.6),  # it keeps every tensor of a computed size
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,10 +106,10 @@ class NetworkMethod:
     def _plan(self, trimap: np.ndarray) -> list[Tile]:
         """The cheapest tiling that fits the budget; no tiles if the whole photo is cheaper."""
         manifest, budget = self._manifest, self._options.memory_gb
-        float_bytes = 2 if self.precision == "bfloat16" else 4
-        weights = 2 * float_bytes * manifest.parameters  # LiteRT keeps a repacked copy
-        fixed = _RUNTIME_BYTES + weights + _PHOTO_BYTES_PER_PIXEL * trimap.size
-        per_pixel = float_bytes * manifest.floats_per_pixel
+        memory = _MEMORY[manifest.format, self.precision]
+        fixed = memory.libraries + memory.per_parameter * manifest.parameters
+        fixed += _PHOTO_BYTES_PER_PIXEL * trimap.size
+        per_pixel = memory.per_activation * manifest.floats_per_pixel
         affordable = (budget * 1e9 - fixed) / per_pixel
         overhang = 2 * (_MARGIN + _STEP) + 32
         largest = int(math.sqrt(max(affordable, 0))) - overhang

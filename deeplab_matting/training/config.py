@@ -133,7 +133,10 @@ def load_config(files: Sequence[str], override: str = "") -> ExperimentConfig:
     for path in files:
         if not tf.io.gfile.exists(path) or tf.io.gfile.isdir(path):
             raise InputError(f"There is no file {path}; check --config_file.")
-        _apply(config, read_bytes(path), path)
+        text = read_bytes(path)
+        if not text.strip():
+            raise InputError(f"{path} is empty; check --config_file.")
+        _apply(config, text, path)
     if re.match(r"\s*[\w.]+\s*=", override):
         try:
             override = hyperparams.nested_csv_str_to_json_str(override)
@@ -152,12 +155,24 @@ def save_config(config: ExperimentConfig, model_dir: str) -> None:
 
 def _apply(config: ExperimentConfig, text: str | bytes, origin: str) -> None:
     try:
+        _refuse_repeated_keys(yaml.compose(text, yaml.SafeLoader), origin)
         values = yaml.safe_load(text) or {}
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
     if isinstance(values, dict) and isinstance(values.get("format_version"), int):
         refuse_newer(values["format_version"], FORMAT_VERSION, origin)
     config.override(_typed(values, config.as_dict(), "", origin))
+
+
+def _refuse_repeated_keys(node: yaml.Node | None, origin: str) -> None:
+    """YAML would keep the last, so a section that is added again would undo the first."""
+    seen = set()
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
+        if str(key.value) in seen:
+            line = key.start_mark.line + 1
+            raise InputError(f"Line {line} of {origin} repeats {key.value}; merge the two.")
+        seen.add(str(key.value))
+        _refuse_repeated_keys(value, origin)
 
 
 def _typed(value: Any, current: Any, key: str, origin: str) -> Any:
@@ -173,10 +188,11 @@ def _typed(value: Any, current: Any, key: str, origin: str) -> Any:
                 )
         return {name: _typed(value[name], current[name], prefix + name, origin) for name in value}
     if key in _CHOICES:
-        value = "off" if value is False else value  # YAML reads a bare `off` as a boolean
-        if value not in _CHOICES[key]:
-            raise InputError(f"{key} in {origin} must be one of {', '.join(_CHOICES[key])}.")
-        return value
+        choice = "off" if value is False else str(value).lower()  # YAML reads `off` as a boolean
+        if choice not in _CHOICES[key]:
+            choices = ", ".join(_CHOICES[key])
+            raise InputError(f"{key} in {origin} is {value!r}; it must be one of {choices}.")
+        return choice
     if isinstance(current, str) and not isinstance(value, dict | list):
         return "" if value is None else str(value)
     if isinstance(current, bool) and isinstance(value, bool):

@@ -56,7 +56,7 @@ def test_closed_form_matches_a_direct_solve(hair, form):
     expected = direct_solution(image, trimap, trimap / 255, np.zeros(np.sum(trimap == 128)))
     errors = np.abs(solver.closed_form_alpha(image, trimap) - expected)[trimap == 128]
     # Iteration stops on the energy, which a few barely constrained pixels hardly affect.
-    assert errors.mean() < 0.05 / 255 and errors.max() < 4 / 255
+    assert errors.mean() < 0.05 / 255 and errors.max() < 2 / 255
 
 
 def test_closed_form_matches_pymatting(hair):

@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
@@ -120,6 +123,23 @@ def test_a_rerun_does_only_what_is_missing_or_out_of_date(command, folders, scen
     os.utime(changed, (0, 0))
     assert rerun().startswith("2 cut out")
     assert rerun(background="red").startswith("4 cut out")
+
+
+def test_a_killed_job_leaves_whole_files_and_a_rerun_finishes_it(command, tmp_path, scene):
+    folders = {name: tmp_path / name for name in ("image", "trimap", "output")}
+    for number in range(150):
+        save(folders["image"] / f"{number}.png", scene.image)
+        save(folders["trimap"] / f"{number}.png", scene.trimap)
+    flags = [f"--{name}={folder}" for name, folder in folders.items()]
+    with subprocess.Popen([sys.executable, "-m", "deeplab_matting", "cutout", *flags]) as job:
+        while job.poll() is None and len(list(folders["output"].glob("*.png"))) < 5:
+            time.sleep(0.005)
+        job.kill()
+    finished = [load(path) for path in folders["output"].glob("*.png")]
+    assert 5 <= len(finished) < 150
+    summary = f"{150 - len(finished)} cut out, {len(finished)} up to date, 0 failed.\n"
+    assert command("cutout", **folders)[:2] == (0, summary)
+    assert listing(folders["output"]) == listing(folders["image"])
 
 
 def test_shards_split_the_job(command, folders):

@@ -20,7 +20,14 @@ def test_lossless_formats_give_the_same_pixels(tmp_path, scene, name):
 
 @pytest.mark.parametrize(
     "name, mode",
-    [("a.jpg", "RGB"), ("a.jpg", "CMYK"), ("a.tif", "CMYK"), ("a.heic", "RGB"), ("a.png", "P")],
+    [
+        ("a.jpg", "RGB"),
+        ("a.jpg", "CMYK"),
+        ("a.tif", "CMYK"),
+        ("a.heic", "RGB"),
+        ("a.avif", "RGB"),
+        ("a.png", "P"),
+    ],
 )
 def test_lossy_forms_give_nearly_the_same_pixels(tmp_path, scene, name, mode):
     image = Image.fromarray(scene.image).convert(mode, palette=Image.Palette.ADAPTIVE)

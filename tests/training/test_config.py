@@ -77,3 +77,17 @@ def test_a_named_tpu_is_resolved_and_initialised():
     initialise.assert_called_once()
     with pytest.raises(InputError, match="--tpu"):
         build_strategy(RuntimeConfig(distribution_strategy="tpu"))
+
+
+def test_files_that_would_silently_mean_something_else_are_refused(tmp_path):
+    for text, words in [
+        ("", "is empty"),
+        ("trainer:\n  seed: 1\ntrainer:\n  train_steps: 5\n", "Line 3 .* repeats trainer"),
+    ]:
+        (tmp_path / "a.yaml").write_text(text)
+        with pytest.raises(InputError, match=words):
+            load_config([str(tmp_path / "a.yaml")])
+
+
+def test_choices_may_have_capitals():
+    assert load_config([], "optimizer.type=AdamW").optimizer.type == "adamw"
