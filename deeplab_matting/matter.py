@@ -1,5 +1,6 @@
 """The Python API: choose a method, then photos and trimaps in, mattes out."""
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -111,8 +112,12 @@ def cutout(
     method: str | None = None,
     model: PathLike | None = None,
 ) -> Matte:
-    """Matte one photo. Inputs are paths, PIL images or arrays. For many, use `load_matter`."""
-    return load_matter(method, model)(image, trimap, mask=mask, scribbles=scribbles, band=band)
+    """Matte one photo. Inputs are paths, PIL images or arrays. A `model` is loaded each time."""
+    matter = _bundled_matter(method) if model is None else load_matter(method, model)
+    return matter(image, trimap, mask=mask, scribbles=scribbles, band=band)
+
+
+_bundled_matter = functools.cache(load_matter)
 
 
 def _finish(photo: Photo, trimap: np.ndarray, alpha: np.ndarray, foreground: np.ndarray) -> Matte:

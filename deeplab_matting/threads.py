@@ -1,6 +1,8 @@
 """Running work on every core. Our kernels, OpenCV and the codecs all release the GIL."""
 
 import collections
+import functools
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -48,17 +50,27 @@ def map_ahead(
 
 
 def together(*tasks: Callable[[], Any]) -> list[Any]:
-    """Run the tasks at once, and return their results in order."""
-    with ThreadPoolExecutor(len(tasks)) as pool:
-        others = [pool.submit(task) for task in tasks[1:]]
-        return [tasks[0](), *(other.result() for other in others)]
+    """Run the tasks at once, and return their results in order.
+
+    The caller takes back any task that no helper has started, so calls may nest.
+    """
+    offered = [(task, _helpers(os.getpid()).submit(task)) for task in tasks[1:]]
+    return [tasks[0](), *(task() if offer.cancel() else offer.result() for task, offer in offered)]
 
 
 def in_chunks(function: Callable[..., None], count: int, *arguments: Any) -> None:
     """Call `function(start, stop, *arguments)` on every core, covering `range(count)`."""
     chunks = max(1, min(count, 4 * core_count()))
+    waiting = iter(range(chunks))
 
-    def run(chunk: int) -> None:
-        function(count * chunk // chunks, count * (chunk + 1) // chunks, *arguments)
+    def work() -> None:
+        for chunk in waiting:
+            function(count * chunk // chunks, count * (chunk + 1) // chunks, *arguments)
 
-    collections.deque(map_ahead(run, range(chunks)), maxlen=0)
+    together(*[work] * min(chunks, core_count()))
+
+
+@functools.cache
+def _helpers(process_id: int) -> ThreadPoolExecutor:
+    """Kept, because starting threads would slow a small photo. A forked child needs its own."""
+    return ThreadPoolExecutor(core_count())

@@ -38,7 +38,7 @@ DATASET = flags.DEFINE_string("dataset", None, "The alphamatting.com training se
 FOREGROUNDS = flags.DEFINE_string("foregrounds", None, "RGBA cut-outs, for `composites`.")
 BACKGROUNDS = flags.DEFINE_string("backgrounds", None, "Photos, for `composites` and `detail`.")
 TABLES = flags.DEFINE_list(
-    "tables", "accuracy,masks,warm,command", "Also: composites, detail, large, batch."
+    "tables", "accuracy,masks,warm,command", "Also: composites, detail, small, large, batch."
 )
 PHOTOS = flags.DEFINE_integer("photos", 1000, "How many photos `batch` makes.")
 
@@ -198,15 +198,39 @@ def warm(_: Path) -> str:
     return f"{markdown.table(['Method', 'Seconds a photo', 'Times faster'], rows)}\n\n{note}"
 
 
+def small(_: Path) -> str:
+    methods = {"pymatting": peer("cf")} | ours()
+    rows: list[list[markdown.Cell]] = []
+    for scale in (0.16, 0.32, 0.5):
+        cases = [scaled(case, scale) for case in benchmark_cases()]
+        seconds = []
+        for entrant in methods.values():
+            entrant(cases[0])
+            start = time.perf_counter()
+            list(map(entrant, 2 * cases))
+            seconds.append(time.perf_counter() - start)
+        milliseconds = 1000 * seconds[0] / (2 * len(cases))
+        rows.append([f"{scale * 800:.0f} px", milliseconds, *(seconds[0] / x for x in seconds[1:])])
+    header = ["Longest side", "pymatting's ms", *(f"{name}, times faster" for name in METHODS)]
+    return markdown.table(header, rows)
+
+
+def scaled(case: Case, scale: float) -> Case:
+    shape = scaled_shape(case.trimap.shape, scale)
+    method = cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA
+    rgb = cv2.resize(case.photo.rgb, shape[::-1], interpolation=method)
+    trimap = cv2.resize(case.trimap, shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return Case(case.name, read_photo(rgb), trimap)
+
+
 def run_both(
     folder: Path, factor: float, with_peer: bool = True, **environment: str
 ) -> list[markdown.Cell]:
     """Whole processes on GT03, enlarged by `factor`."""
-    case = open_dataset(DATASET.value).cases["GT03"]()
-    size = scaled_shape(case.trimap.shape, factor)[::-1]
+    case = scaled(open_dataset(DATASET.value).cases["GT03"](), factor)
     image, trimap, output = (str(folder / name) for name in ("a.png", "t.png", "out.png"))
-    write_image(image, cv2.resize(case.photo.rgb, size, interpolation=cv2.INTER_CUBIC))
-    write_image(trimap, cv2.resize(case.trimap, size, interpolation=cv2.INTER_NEAREST))
+    write_image(image, case.photo.rgb)
+    write_image(trimap, case.trimap)
     own = measure_process(
         [*OURS, f"--image={image}", f"--trimap={trimap}", f"--output={output}"], environment
     )
@@ -245,12 +269,10 @@ def batch(folder: Path) -> str:
     cases, rng = benchmark_cases(), np.random.default_rng(0)
     counts = {"tenth": PHOTOS.value // 10, "all": PHOTOS.value}
     for number in range(PHOTOS.value):
-        case = cases[number % len(cases)]
-        shape = scaled_shape(case.trimap.shape, 0.3 * 4 ** rng.random())
-        trimap = cv2.resize(case.trimap, shape[::-1], interpolation=cv2.INTER_NEAREST)
+        case = scaled(cases[number % len(cases)], 0.3 * 4 ** rng.random())
         for name in (name for name, count in counts.items() if number < count):
-            write_image(folder / name / "image" / f"{number}.jpg", resize(case.photo.rgb, shape))
-            write_image(folder / name / "trimap" / f"{number}.png", trimap)
+            write_image(folder / name / "image" / f"{number}.jpg", case.photo.rgb)
+            write_image(folder / name / "trimap" / f"{number}.png", case.trimap)
     jobs = [
         (
             "pymatting, a process a core",
@@ -275,6 +297,7 @@ def main(_: list[str]) -> None:
         composites,
         detail,
         warm,
+        small,
         command,
         large,
         batch,

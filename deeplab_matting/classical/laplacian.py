@@ -86,9 +86,8 @@ def _fill_rows(
                     r, g, b = d[i, 0], d[i, 1], d[i, 2]
                     for j in range(9):
                         affinity = 1 / 9 + r * d[j, 0] + g * d[j, 1] + b * d[j, 2]
-                        stencil[np.uint32(row), np.uint32(corner + 5 * (j // 3) + j % 3)] -= (
-                            affinity
-                        )
+                        place = np.uint32(corner + 5 * (j // 3) + j % 3)
+                        stencil[np.uint32(row), place] -= affinity
     for y in range(start, stop):
         for x in range(width):
             row = index[y + MARGIN, x + MARGIN]

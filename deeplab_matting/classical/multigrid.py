@@ -63,9 +63,8 @@ class Level:
                     coarser.residual,
                 )
                 coarser.solve(depth + 1)
-                self.correction[:-1] += OVERCORRECTION * coarser.correction.take(
-                    coarser.parent_of, axis=0
-                )
+                inherited = coarser.correction.take(coarser.parent_of, axis=0)
+                self.correction[:-1] += OVERCORRECTION * inherited
                 _relax(*system, -1)
 
 

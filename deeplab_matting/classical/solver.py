@@ -105,9 +105,8 @@ def _sweep_down(
 ) -> None:
     """A forward Gauss-Seidel sweep from zero; what it leaves goes to the coarse level."""
     for i in range(len(pixels)):
-        z[pixels[i]] = (residual[i] - _before(stencil, i, z, pixels[i], stride)) * inverse_diagonal[
-            i
-        ]
+        unexplained = residual[i] - _before(stencil, i, z, pixels[i], stride)
+        z[pixels[i]] = unexplained * inverse_diagonal[i]
     for i in range(len(pixels)):
         left = -_after(stencil, i, z, pixels[i], stride)
         coarse[parent_of[i], 0] += left

@@ -32,10 +32,8 @@ def run(values: flags.FlagValues) -> None:
         for name in entrants:
             means[name].append(scoring.mean_scores([result[name] for result in results]))
 
-    folder, sads = (
-        Path(values.output_dir),
-        {name: [m["sad"] for m in row] for name, row in means.items()},
-    )
+    folder = Path(values.output_dir)
+    sads = {name: [mean["sad"] for mean in row] for name, row in means.items()}
     write_json(
         folder / "sensitivity.json",
         {"format_version": 1, "units": scoring.UNITS, "dilations": radii, "mean": means},

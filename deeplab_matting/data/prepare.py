@@ -96,13 +96,10 @@ class Preparation:
         if subject.alpha.min() == subject.alpha.max():
             raise InputError(f"{source.name} has a constant alpha, so it was left out.")
         if options.scenes:
+            most = _SCENES_IF_GENERATED if source.generated else options.scenes
             scenes = (
                 make_scene(rng, subject, self._random_background, options.scene_size)
-                for _ in range(
-                    min(options.scenes, _SCENES_IF_GENERATED)
-                    if source.generated
-                    else options.scenes
-                )
+                for _ in range(min(options.scenes, most))
             )
             return [(f"{split}scenes", source.name, s.tobytes()) for s in scenes if s is not None]
         rgba = quantize(np.dstack([subject.filled_colours(), subject.alpha]))

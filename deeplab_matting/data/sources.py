@@ -48,21 +48,19 @@ class Source:
 def find_sources(root: PathLike) -> list[Source]:
     """Pairs of fg/ or photo folders with an alpha folder, at any depth, and RGBA cut-outs."""
     root, sources = Path(root), []
-    unclaimed = set(list_images(root))
-    folders = {
-        folder for path in unclaimed for folder in path.parents if folder.is_relative_to(root)
-    }
-    for folder in sorted(folders):
-        inside = {path for path in unclaimed if folder in path.parents}
+    images, claimed = list_images(root), set[Path]()
+    parents = {folder for path in images for folder in path.parents}
+    for folder in sorted(folder for folder in parents if folder.is_relative_to(root)):
+        if not claimed.isdisjoint(folder.parents):
+            continue
         if folder != root and folder.name.lower() in TEST_FOLDERS:
             logging.getLogger(__name__).warning("Left out %s: it is a test set.", folder)
-            unclaimed -= inside
-        elif inside and (pairs := _paired_sources(folder)):
+            claimed.add(folder)
+        elif pairs := _paired_sources(folder):
             sources += pairs
-            unclaimed -= inside
-    sources += [
-        Source(str(path), functools.partial(_load_cutout, path)) for path in sorted(unclaimed)
-    ]
+            claimed.add(folder)
+    cutouts = [path for path in images if claimed.isdisjoint(path.parents)]
+    sources += [Source(str(path), functools.partial(_load_cutout, path)) for path in cutouts]
     if not sources:
         raise InputError(f"{root} holds no foregrounds; see docs/training.md for the layouts.")
     return sources

@@ -98,10 +98,8 @@ def _photo_folders(root: Path, trimap_set: str | None) -> Dataset:
 def _composited(root: Path, backgrounds: PathLike | None) -> Dataset:
     """Composition-1k and Distinctions-646: each foreground takes its share of a background list."""
     layers = _layer_root(root)
-    foregrounds, alphas = (
-        _images(layers, layouts.FOREGROUND_FOLDERS),
-        _images(layers, layouts.ALPHA_FOLDERS),
-    )
+    foregrounds = _images(layers, layouts.FOREGROUND_FOLDERS)
+    alphas = _images(layers, layouts.ALPHA_FOLDERS)
     trimaps = _images(layers, layouts.TRIMAP_FOLDERS)
     background_names = read_names(root, "test_bg_names.txt", "bg_test.txt")
     if not (foregrounds and alphas and background_names):
@@ -166,10 +164,10 @@ def _trimap(
     if trimaps:
         return read_trimap(trimaps[name], photo)
     assert alpha is not None
-    return dilated_trimap(alpha, GENERATED_TRIMAP_RADIUS)
+    return trimap_from_truth(alpha, GENERATED_TRIMAP_RADIUS)
 
 
-def dilated_trimap(alpha: np.ndarray, radius: int) -> np.ndarray:
+def trimap_from_truth(alpha: np.ndarray, radius: int) -> np.ndarray:
     """From a uint8 true alpha. A region that would vanish keeps its deepest pixels, because the
     bundled methods need some of each.
     """

@@ -42,9 +42,8 @@ def foreground_errors(
 
 
 def _sad_and_mse(errors: np.ndarray) -> tuple[float, float]:
-    return float(np.abs(errors).sum() / 1000), float(
-        1000 * np.square(errors).sum() / max(errors.size, 1)
-    )
+    sad, mse = np.abs(errors).sum(), np.square(errors).sum() / max(errors.size, 1)
+    return float(sad / 1000), float(1000 * mse)
 
 
 def _gradient_magnitude(matte: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import io
 from matplotlib.figure import Figure
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.evaluation.datasets import Case, Dataset, dilated_trimap
+from deeplab_matting.evaluation.datasets import Case, Dataset, trimap_from_truth
 
 
 def with_dilated_trimaps(dataset: Dataset, radius: int) -> Dataset:
@@ -17,7 +17,7 @@ def with_dilated_trimaps(dataset: Dataset, radius: int) -> Dataset:
         case = dataset.cases[name]()
         if case.alpha is None:
             raise InputError(f"{dataset.folder} has no true alpha to dilate; add alpha/.")
-        trimap = dilated_trimap(case.alpha, radius)
+        trimap = trimap_from_truth(case.alpha, radius)
         return dataclasses.replace(case, name=f"{name} dilated by {radius} px", trimap=trimap)
 
     cases = {name: functools.partial(load, name) for name in dataset.cases}

@@ -123,9 +123,8 @@ def _is_flat_grey(grey: np.ndarray, xp: ModuleType = np) -> np.ndarray:
 def looks_like_photo(rgb: np.ndarray, grey: np.ndarray, xp: ModuleType = np) -> np.ndarray:
     """A trimap or a mask has no colour and little texture. Give a sample of uint8 pixels."""
     coloured = xp.max(rgb, axis=2) - xp.min(rgb, axis=2) > 32
-    greys, flat = (
-        xp.mean(xp.where(x, 1.0, 0.0)) for x in (_is_grey(grey), _is_flat_grey(grey, xp))
-    )
+    greys = xp.mean(xp.where(_is_grey(grey), 1.0, 0.0))
+    flat = xp.mean(xp.where(_is_flat_grey(grey, xp), 1.0, 0.0))
     ordered = xp.sort(xp.asarray(xp.ravel(grey), dtype=np.int32))
     levels = 1 + xp.count_nonzero(ordered[1:] - ordered[:-1])
     textured = (greys > 0.4) & (flat < 0.1 * greys) & (levels > 32)

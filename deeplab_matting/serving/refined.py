@@ -78,9 +78,8 @@ class RefinedMethod:
             labels = trimap[window.slices]
             half = Box(*((edge + 1) // 2 for edge in window)).slices
             if labels.min() > BACKGROUND or labels.max() < FOREGROUND:
-                return resize(coarse[half], labels.shape), resize(
-                    coarse_colours[half], labels.shape
-                )
+                shape = labels.shape
+                return resize(coarse[half], shape), resize(coarse_colours[half], shape)
             alpha, foreground = self._refine(rgb[window.slices], np.ascontiguousarray(labels))
             np.copyto(alpha, labels == FOREGROUND, where=labels != UNKNOWN)
             drift = cv2.GaussianBlur(coarse[half] - resize(alpha, coarse[half].shape), (0, 0), 3)
@@ -101,7 +100,8 @@ def _fits_one_pass(trimap: np.ndarray) -> bool:
 
 def _in_tiles(run: Callable[[Box], Layers], tiles: list[Tile], shape: tuple[int, ...]) -> Layers:
     layers = np.zeros(shape, np.float32), np.zeros((*shape, 3), np.float32)
-    results = map_ahead(run, [tile.window for tile in tiles], min(core_count(), 4))
+    windows = [tile.window for tile in tiles]
+    results = map_ahead(run, windows, min(core_count(), 4)) if windows[1:] else map(run, windows)
     paste_tiles(zip(tiles, results, strict=True), layers)
     return layers
 

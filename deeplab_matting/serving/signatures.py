@@ -35,10 +35,8 @@ class ServingModule(tf.Module):
         trimap = require((pixels > 0) & (pixels <= self._max_pixels), trimap, limit, pixels)
         trimap = tf.map_fn(functools.partial(snap_greys, xp=tf.experimental.numpy), trimap)
         with tf.control_dependencies([trimap]):
-            box, own = (
-                tf.concat([[0, 0], shape[1:]], 0),
-                -tf.ones([shape[0], self._pooled_channels]),
-            )
+            box = tf.concat([[0, 0], shape[1:]], 0)
+            own = -tf.ones([shape[0], self._pooled_channels])
             outputs = self._window(image, trimap, box, 0, own)
         alpha = tf.where(
             trimap == UNKNOWN, outputs["alpha"], tf.cast(trimap == FOREGROUND, tf.float32)

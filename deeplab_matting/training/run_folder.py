@@ -1,6 +1,7 @@
 """A run's folder: its config, its latest checkpoints, and its best one."""
 
 import json
+import re
 import tempfile
 
 import keras
@@ -42,6 +43,10 @@ class RunFolder:
         self._model_dir, self._config, self._step = model_dir, config, step
         self._scratch = tempfile.TemporaryDirectory()
         self.path = model_dir if is_chief else self._scratch.name
+        if tf.io.gfile.isdir(self.path):
+            for name in tf.io.gfile.listdir(self.path):
+                if re.fullmatch(r"ckpt-\d+_temp/?", name):  # left by a kill during a save
+                    tf.io.gfile.rmtree(tf.io.gfile.join(self.path, name))
         # By name, because Keras's own keys are positional and shift when a layer is added.
         weights = {name: variable.value for name, variable in model.named_variables().items()}
         slots = [variable.value for variable in optimizer.variables]

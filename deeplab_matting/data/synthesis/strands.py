@@ -117,11 +117,8 @@ def net(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Strokes
     )
     along = along * np.sqrt(1 - (across / extent) ** 2)
     sag = np.stack([noise(rng, size, 150), noise(rng, size, 150)], -1) * rng.uniform(2, 22)
-    centre, turn, sets = (
-        size * rng.uniform(0.35, 0.65, 2),
-        rng.uniform(0, np.pi),
-        rng.integers(2, 4),
-    )
+    centre, turn = size * rng.uniform(0.35, 0.65, 2), rng.uniform(0, np.pi)
+    sets = rng.integers(2, 4)
     threads, glint = [], rng.uniform(0.03, 0.4)
     for angle in turn + np.pi * np.arange(sets) / sets:
         turned = (across + 1j * along) * np.exp(1j * angle)
