@@ -89,6 +89,7 @@ class Experiment:
         """Yield after each loop of steps. If `should_stop`, save and return."""
         schedule = self.config.trainer
         save_config(self.config, self._folder.path)
+        self._folder.clear_unfinished_saves()
         best = self._folder.best_score()
         while self.step < schedule.train_steps:
             start = self.step

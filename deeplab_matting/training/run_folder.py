@@ -43,10 +43,6 @@ class RunFolder:
         self._model_dir, self._config, self._step = model_dir, config, step
         self._scratch = tempfile.TemporaryDirectory()
         self.path = model_dir if is_chief else self._scratch.name
-        if tf.io.gfile.isdir(self.path):
-            for name in tf.io.gfile.listdir(self.path):
-                if re.fullmatch(r"ckpt-\d+_temp/?", name):  # left by a kill during a save
-                    tf.io.gfile.rmtree(tf.io.gfile.join(self.path, name))
         # By name, because Keras's own keys are positional and shift when a layer is added.
         weights = {name: variable.value for name, variable in model.named_variables().items()}
         slots = [variable.value for variable in optimizer.variables]
@@ -63,6 +59,12 @@ class RunFolder:
         if latest:
             self._state.restore(latest).assert_existing_objects_matched()
         return latest is not None
+
+    def clear_unfinished_saves(self) -> None:
+        """A kill leaves them. Not for a job that evaluates, whose trainer could be saving."""
+        for name in tf.io.gfile.listdir(self.path):
+            if re.fullmatch(r"ckpt-\d+_temp/?", name):
+                tf.io.gfile.rmtree(tf.io.gfile.join(self.path, name))
 
     def save(self) -> None:
         self._latest.save(int(self._step.numpy()))

@@ -62,10 +62,10 @@ def test_resuming_restores_everything_and_draws_new_samples(records, tmp_path, e
     config, folder = shrunk("model2", records, trainer={"train_steps": 4}), tmp_path.as_uri()
     first = Experiment(config, folder)
     assert [p.step for p in first.train(should_stop=lambda: first.step == 2)] == [1, 2]
-    (tmp_path / "ckpt-3_temp").mkdir()  # as a kill during a save leaves
+    (tmp_path / "ckpt-1_temp").mkdir()  # as a kill during a save leaves
     second = Experiment(config, folder)
 
-    assert second.step == 2 and not (tmp_path / "ckpt-3_temp").exists()
+    assert second.step == 2 and (tmp_path / "ckpt-1_temp").exists()
     for ours, theirs in zip(
         *(e.model.weights + e.optimizer.variables for e in (first, second)), strict=True
     ):
@@ -74,6 +74,7 @@ def test_resuming_restores_everything_and_draws_new_samples(records, tmp_path, e
     images = [next(iter(e.trainer.train_dataset))["image"] for e in (first, second)]
     assert not np.allclose(*images)
     assert list(second.train())[-1].validation["alpha_mae"] > 0
+    assert not (tmp_path / "ckpt-1_temp").exists()
     assert models.load_trained_model(f"{folder}/best").options.context_encoder is False
     with pytest.raises(InputError, match="another model"):
         Experiment(shrunk("model3", records), folder)
