@@ -26,7 +26,7 @@ from deeplab_matting.imaging.writing import write_image
 
 CHECKPOINT = flags.DEFINE_string("checkpoint", None, "A run, or a TF1 checkpoint.", required=True)
 MODEL = flags.DEFINE_string("model", None, "Its export.", required=True)
-TABLES = flags.DEFINE_list("tables", "warm,command,large,sizes", "Which to measure.")
+TABLES = flags.DEFINE_list("tables", "sizes,warm,command,large", "Which to measure.")
 VARIANT = flags.DEFINE_string("variant", None, "Internal: run this one once, for its memory.")
 
 SHAPE = (641, 801)
@@ -88,12 +88,12 @@ def warm(_: Path) -> str:
     return markdown.table(header, rows)
 
 
-def cut_out(scratch: Path, rgb: np.ndarray, trimap: np.ndarray, *more: str) -> Usage:
+def cut_out(scratch: Path, rgb: np.ndarray, trimap: np.ndarray) -> Usage:
     write_image(scratch / "image.png", rgb)
     write_image(scratch / "trimap.png", trimap)
     files = [f"--{name}={scratch / name}.png" for name in ("image", "trimap", "output")]
     return measure_process(
-        [sys.executable, "-m", "deeplab_matting", "cutout", f"--model={MODEL.value}", *files, *more]
+        [sys.executable, "-m", "deeplab_matting", "cutout", f"--model={MODEL.value}", *files]
     )
 
 
@@ -128,8 +128,9 @@ def main(_: list[str]) -> None:
     if VARIANT.value:
         VARIANTS[VARIANT.value](*all_unknown(SHAPE))()
         return
-    tables = {"warm": warm, "command": command, "large": large, "sizes": sizes}
-    for name in TABLES.value:
+    tables = {"sizes": sizes, "warm": warm, "command": command, "large": large}
+    # In this order, because `sizes` reads this process's peak, which `warm` would raise.
+    for name in sorted(TABLES.value, key=list(tables).index):
         with tempfile.TemporaryDirectory() as scratch:
             print(f"## {name}\n\n{tables[name](Path(scratch))}\n", flush=True)
 

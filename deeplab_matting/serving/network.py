@@ -19,7 +19,7 @@ from deeplab_matting.threads import core_count
 
 PRECISIONS = ("auto", "float32", "bfloat16")
 
-Window = Callable[..., dict[str, np.ndarray]]  # the graph's `window` function
+RunWindow = Callable[..., dict[str, np.ndarray]]  # an export's copy of `Window.compute`
 
 _MARGIN = 96  # pixels that the matting encoder sees beyond those we keep
 _CONTEXT_MARGIN = 256  # and the context encoder beyond those
@@ -67,7 +67,7 @@ class NetworkMethod:
             if options.precision == "bfloat16":
                 raise InputError("LiteRT models run in float32; leave the precision out.")
             self.precision = "float32"
-            self._window: Window = LiteRtModel(manifest, core_count())
+            self._window: RunWindow = LiteRtModel(manifest, core_count())
         else:
             # Only here, so that other methods never pay for importing TensorFlow.
             from deeplab_matting.serving.saved_model import SavedWindow

@@ -159,8 +159,9 @@ def _apply(config: ExperimentConfig, text: str | bytes, origin: str) -> None:
         values = yaml.safe_load(text) or {}
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
-    if isinstance(values, dict) and isinstance(values.get("format_version"), int):
-        refuse_newer(values["format_version"], FORMAT_VERSION, origin)
+    if isinstance(values, dict) and "format_version" in values:
+        version = _typed(values["format_version"], FORMAT_VERSION, "format_version", origin)
+        refuse_newer(version, FORMAT_VERSION, origin)
     config.override(_typed(values, config.as_dict(), "", origin))
 
 

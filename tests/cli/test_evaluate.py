@@ -40,12 +40,16 @@ def test_a_missing_prediction_is_named_before_any_work(refused, dataset, tmp_pat
 
 def test_sensitivity_reaches_dilations_wider_than_the_subject(command, dataset, tmp_path):
     status, out, _ = command(
-        "sensitivity", dataset=dataset, method="closed_form", dilations="30,1", output_dir=tmp_path
+        "sensitivity",
+        dataset=dataset,
+        method="closed_form",
+        dilations="8,1,30",
+        output_dir=tmp_path,
     )
     result = json.loads((tmp_path / "sensitivity.json").read_text())
-    narrow, wide = result["mean"]["closed_form"]
-    assert status == 0 and "30 px" in out and result["dilations"] == [1, 30]
-    assert narrow["sad"] < wide["sad"]
+    narrow, wide, widest = result["mean"]["closed_form"]
+    assert status == 0 and "8 px" in out and result["dilations"] == [1, 8, 30]
+    assert narrow["sad"] < wide["sad"] < widest["sad"]
     assert load(tmp_path / "sensitivity.png").std() > 0
 
 

@@ -33,6 +33,7 @@ def test_files_as_people_save_them(tmp_path, encoding):
         ("data=3", "key: value"),
         ("{a: [", "not valid YAML"),
         ("format_version=2", "newer release"),
+        ("{format_version: '2', new_key: 1}", "newer release"),
         ("losses.colour_l1=1", "go together"),
         ("init.checkpoint=x", "ignored"),
     ],
