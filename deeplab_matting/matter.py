@@ -1,31 +1,21 @@
-"""The Python API: choose a method, then photos and trimaps in, mattes out."""
+"""The Python API: choose a method, then photos and guides in, mattes out."""
 
 import functools
 import os
-from collections.abc import Callable
 from typing import Any
 
 import cv2
 import numpy as np
 
-from deeplab_matting.classical import methods
-from deeplab_matting.classical.strokes import trimap_from_strokes
 from deeplab_matting.errors import InputError
+from deeplab_matting.guides.guide import Guide
+from deeplab_matting.guides.reading import read_guide
 from deeplab_matting.imaging.files import PathLike
-from deeplab_matting.imaging.masks import read_mask
 from deeplab_matting.imaging.matte import INVISIBLE, Matte
 from deeplab_matting.imaging.photo import ImageLike, Photo, read_photo, to_float
-from deeplab_matting.imaging.scribbles import read_scribbles
-from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN, read_trimap
-from deeplab_matting.serving.manifest import BUNDLED_REFINER, read_manifest
-from deeplab_matting.serving.network import NetworkMethod, NetworkOptions
-from deeplab_matting.serving.refined import RefinedMethod
-
-METHODS = ("refined", "sparse", "closed_form")
-
-# RGB [H, W, 3] of any photo type and a trimap give new float32 arrays, alpha and foreground.
-# Only their unknown pixels are used.
-Method = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN
+from deeplab_matting.methods.method import Estimate, Method, NetworkOptions
+from deeplab_matting.methods.table import load_method
 
 _SMALLEST_SIDE = 3  # the matting Laplacian's window
 
@@ -33,8 +23,8 @@ _SMALLEST_SIDE = 3  # the matting Laplacian's window
 class Matter:
     """A loaded method. It may be called from several threads at once."""
 
-    def __init__(self, method: Method, needs_both_regions: bool = True) -> None:
-        self._method, self._needs_both_regions = method, needs_both_regions
+    def __init__(self, method: Method) -> None:
+        self._method = method
 
     def __call__(
         self,
@@ -44,42 +34,37 @@ class Matter:
         mask: ImageLike | None = None,
         scribbles: ImageLike | None = None,
         band: float | None = None,
+        linear_light: bool = False,
     ) -> Matte:
         """Give one of `trimap`, `mask` and `scribbles`. `band` overrides a mask's unknown width."""
-        guides = [guide for guide in (trimap, mask, scribbles) if guide is not None]
-        if len(guides) != 1:
-            raise InputError("Give exactly one of a trimap, a mask and scribbles.")
-        if band is not None and mask is None:
-            raise InputError("A band applies to a mask only; leave it out.")
         photo = read_photo(image)
-        if mask is not None:
-            labels = read_mask(mask, photo, band)
-        elif scribbles is not None:
-            labels = trimap_from_strokes(photo.rgb, read_scribbles(scribbles, photo))
-        else:
-            labels = read_trimap(guides[0], photo)
-        name = os.fspath(guides[0]) if isinstance(guides[0], str | os.PathLike) else "The trimap"
-        return _finish(photo, labels, *self._estimate(photo.rgb, labels, name))
+        guide = read_guide(photo, trimap, mask, scribbles, band)
+        source = next(given for given in (trimap, mask, scribbles) if given is not None)
+        name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The trimap"
+        return _finish(photo, self._estimate(photo.rgb, guide, name, linear_light), linear_light)
 
-    def _estimate(
-        self, rgb: np.ndarray, trimap: np.ndarray, name: str
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _estimate(self, rgb: np.ndarray, guide: Guide, name: str, linear_light: bool) -> Estimate:
+        trimap = guide.trimap
         if not (trimap == UNKNOWN).any():
-            return np.zeros(trimap.shape, np.float32), np.zeros(rgb.shape, np.float32)
+            return Estimate(
+                np.zeros(trimap.shape, np.float32), np.zeros(rgb.shape, np.float32), trimap
+            )
         regions = {"foreground (white)": FOREGROUND, "background (black)": BACKGROUND}
         missing = [region for region, label in regions.items() if not (trimap == label).any()]
-        if missing and self._needs_both_regions:
+        if missing and self._method.needs_both_regions:
             raise InputError(
                 f"{name} marks no {' and no '.join(missing)}; paint some, or use a trained model."
             )
         height, width = trimap.shape
         if min(height, width) >= _SMALLEST_SIDE:
-            return self._method(rgb, trimap)
+            return self._method(rgb, guide, linear_light)
         padding = [(0, max(0, _SMALLEST_SIDE - side)) for side in trimap.shape]
-        alpha, foreground = self._method(
-            np.pad(rgb, [*padding, (0, 0)], "edge"), np.pad(trimap, padding, "edge")
+        padded = self._method(
+            np.pad(rgb, [*padding, (0, 0)], "edge"),
+            Guide(np.pad(trimap, padding, "edge")),
+            linear_light,
         )
-        return alpha[:height, :width].copy(), foreground[:height, :width].copy()
+        return Estimate(*(array[:height, :width].copy() for array in padded))
 
 
 def load_matter(method: str | None = None, model: PathLike | None = None, **options: Any) -> Matter:
@@ -87,19 +72,7 @@ def load_matter(method: str | None = None, model: PathLike | None = None, **opti
 
     `options` are those of NetworkOptions, and apply to exports of the paper's network.
     """
-    if method is not None and model is not None:
-        raise InputError("Give a method or a model, not both.")
-    if method not in (None, *METHODS):
-        raise InputError(f"Unknown method {method}; choose from {', '.join(METHODS)}.")
-    settings = NetworkOptions(**options)
-    manifest = read_manifest(BUNDLED_REFINER if model is None else model)
-    if manifest.kind == "context_aware":
-        return Matter(NetworkMethod(manifest, settings), needs_both_regions=False)
-    if settings != NetworkOptions():
-        raise InputError("precision, memory_gb and canvas apply to the paper's network only.")
-    if method in ("sparse", "closed_form"):
-        return Matter(getattr(methods, method))
-    return Matter(RefinedMethod(manifest))
+    return Matter(load_method(method, model, NetworkOptions(**options)))
 
 
 def cutout(
@@ -109,19 +82,23 @@ def cutout(
     mask: ImageLike | None = None,
     scribbles: ImageLike | None = None,
     band: float | None = None,
+    linear_light: bool = False,
     method: str | None = None,
     model: PathLike | None = None,
 ) -> Matte:
     """Matte one photo. Inputs are paths, PIL images or arrays. A `model` is loaded each time."""
     matter = _bundled_matter(method) if model is None else load_matter(method, model)
-    return matter(image, trimap, mask=mask, scribbles=scribbles, band=band)
+    return matter(
+        image, trimap, mask=mask, scribbles=scribbles, band=band, linear_light=linear_light
+    )
 
 
 _bundled_matter = functools.cache(load_matter)
 
 
-def _finish(photo: Photo, trimap: np.ndarray, alpha: np.ndarray, foreground: np.ndarray) -> Matte:
+def _finish(photo: Photo, estimate: Estimate, linear_light: bool) -> Matte:
     """Hold every method to the same promises, in place."""
+    alpha, foreground, trimap = estimate
     known = trimap != UNKNOWN
     np.copyto(alpha, trimap == FOREGROUND, where=known)
     if not np.isfinite(alpha.sum()):
@@ -135,4 +112,4 @@ def _finish(photo: Photo, trimap: np.ndarray, alpha: np.ndarray, foreground: np.
         alpha *= to_float(photo.opacity)
     # People share a cut-out in order to hide what was removed.
     cv2.subtract(foreground, foreground, foreground, mask=(alpha == 0).view(np.uint8))
-    return Matte(alpha, foreground, trimap, photo.encoding)
+    return Matte(alpha, foreground, trimap, photo.encoding, linear_light)

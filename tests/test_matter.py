@@ -7,7 +7,7 @@ from PIL import Image
 from deeplab_matting import InputError, cutout, load_matter
 from deeplab_matting.evaluation import entrants, scoring
 from deeplab_matting.evaluation.datasets import open_dataset
-from deeplab_matting.matter import METHODS
+from deeplab_matting.methods.table import METHODS
 from deeplab_matting.threads import map_ahead
 from tests.support import load, save
 from tests.support import scene as make_scene

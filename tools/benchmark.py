@@ -32,7 +32,7 @@ from deeplab_matting.imaging.files import list_images
 from deeplab_matting.imaging.photo import quantize, read_photo, to_float
 from deeplab_matting.imaging.trimap import UNKNOWN, trimap_around
 from deeplab_matting.imaging.writing import write_image
-from deeplab_matting.matter import METHODS
+from deeplab_matting.methods.table import METHODS
 
 DATASET = flags.DEFINE_string("dataset", None, "The alphamatting.com training set.", required=True)
 FOREGROUNDS = flags.DEFINE_string("foregrounds", None, "RGBA cut-outs, for `composites`.")
@@ -126,8 +126,8 @@ def masks(_: Path) -> str:
 def composited(
     colours: np.ndarray, alpha: np.ndarray, background: Path, gamma: float, radius: int
 ) -> Case:
-    backdrop = cover(to_float(read_photo(background).rgb), alpha.shape)
-    image = quantize(composite(colours**gamma, alpha, backdrop**gamma) ** (1 / gamma))
+    behind = cover(to_float(read_photo(background).rgb), alpha.shape)
+    image = quantize(composite(colours**gamma, alpha, behind**gamma) ** (1 / gamma))
     truth = quantize(alpha)
     return Case("", read_photo(image), trimap_around(truth / 255, radius), truth, quantize(colours))
 

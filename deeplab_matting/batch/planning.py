@@ -5,15 +5,15 @@ import os
 import zlib
 from pathlib import Path
 
-from deeplab_matting.batch.tasks import Style, Task
+from deeplab_matting.batch.jobs import Job, Style
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.files import ImageFolder, check_outputs, list_images
 
 
 def plan_folder(
     images: Path, guides: Path, outputs: dict[str, Path], style: Style, suffix: str
-) -> list[tuple[str, Task | InputError]]:
-    """Each photo's relative path, and its task or the reason why it has none.
+) -> list[tuple[str, Job | InputError]]:
+    """Each photo's relative path, and its job or the reason why it has none.
 
     `suffix` is for the cut-outs; the other outputs are PNG.
     """
@@ -37,7 +37,7 @@ def plan_folder(
     inputs |= {path.resolve() for path in _images_outside(guides, list(outputs.values()))}
     claimed: set[str] = set()
 
-    def plan(photo: Path) -> Task:
+    def plan(photo: Path) -> Job:
         name = _stem(photo) if stems[_stem(photo).lower()] == 1 else photo.as_posix()
         if name.lower() in claimed:
             raise InputError(
@@ -50,9 +50,9 @@ def plan_folder(
         }
         if clash := next((path for path in paths.values() if path.resolve() in inputs), None):
             raise InputError(f"{clash} is also an input; choose another output folder.")
-        return Task(images / photo, _find_guide(candidates, photo, style.guide, same_folder), paths)
+        return Job(images / photo, _find_guide(candidates, photo, style.guide, same_folder), paths)
 
-    planned: list[tuple[str, Task | InputError]] = []
+    planned: list[tuple[str, Job | InputError]] = []
     for photo in photos:
         try:
             planned.append((photo.as_posix(), plan(photo)))

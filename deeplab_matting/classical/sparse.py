@@ -15,6 +15,7 @@ from deeplab_matting.classical.expansion import expand_trimap
 from deeplab_matting.classical.laplacian import Laplacian, matting_laplacian
 from deeplab_matting.classical.solver import solve_alpha
 from deeplab_matting.classical.superpixels import sample_region
+from deeplab_matting.imaging.colours import to_linear
 from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN
 from deeplab_matting.threads import together
 
@@ -97,8 +98,7 @@ def smooth(laplacian: Laplacian, codes: Codes, unknown: np.ndarray) -> np.ndarra
 def features(colours: np.ndarray) -> np.ndarray:
     """(R, G, B, L, a, b) of [n, 3] colours, each on 0..1, then scaled to unit length."""
     # Not OpenCV's conversion, which spends 0.1 s on tables in every new process.
-    linear = np.where(colours > 0.04045, ((colours + 0.055) / 1.055) ** 2.4, colours / 12.92)
-    xyz = np.einsum("nc,kc->kn", linear, _RGB_TO_WHITE_BALANCED_XYZ)
+    xyz = np.einsum("nc,kc->kn", to_linear(colours), _RGB_TO_WHITE_BALANCED_XYZ)
     x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116)
     lab = 1.16 * y - 0.16, (500 * (x - y) + 128) / 255, (200 * (y - z) + 128) / 255
     vectors = np.column_stack([colours, *lab])

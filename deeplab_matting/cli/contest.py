@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
-from deeplab_matting.cli import matters, process
+from deeplab_matting.cli import process, shared_flags
 from deeplab_matting.errors import InputError
+from deeplab_matting.methods.table import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from deeplab_matting.evaluation.datasets import Dataset
@@ -24,12 +25,14 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "backgrounds", None, "VOC2012/JPEGImages, for sets that need compositing.", values
     )
-    flags.DEFINE_multi_string("method", [], f"{matters.METHOD_HELP} Repeat, or use commas.", values)
+    flags.DEFINE_multi_string(
+        "method", [], f"{shared_flags.METHOD_HELP} Repeat, or use commas.", values
+    )
     flags.DEFINE_multi_string("model", [], "An exported model. May be repeated.", values)
     flags.DEFINE_multi_string(
         "predictions", [], "A folder of <name>.png mattes or cut-outs. May be repeated.", values
     )
-    matters.define_network_flags(values)
+    shared_flags.define_network_flags(values)
 
 
 def load(values: flags.FlagValues) -> tuple["Dataset", dict[str, "Entrant"]]:
@@ -46,7 +49,7 @@ def load(values: flags.FlagValues) -> tuple["Dataset", dict[str, "Entrant"]]:
     methods = [name.strip() for names in values.method for name in names.split(",")]
     folders = [*values.model, *values.predictions]
     if not methods and not folders:
-        methods = ["refined"]
+        methods = [DEFAULT_METHOD]
     short = [*methods, *(Path(folder).resolve().name for folder in folders)]
     names = [
         name if short.count(name) == 1 else given
@@ -60,7 +63,7 @@ def load(values: flags.FlagValues) -> tuple["Dataset", dict[str, "Entrant"]]:
     process.import_numba_alone()
     loaded = [
         *map(load_matter, methods),
-        *(matters.load(values, None, model) for model in values.model),
+        *(shared_flags.load(values, None, model) for model in values.model),
     ]
     return dataset, dict(
         zip(names, [*map(entrants.from_matter, loaded), *predictions], strict=True)

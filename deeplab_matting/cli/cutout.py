@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 from absl import flags
 from tqdm import tqdm
 
-from deeplab_matting.cli import matters
+from deeplab_matting.cli import shared_flags
 from deeplab_matting.errors import InputError
+from deeplab_matting.methods.table import BUNDLED_REFINER, DEFAULT_METHOD
 
 if TYPE_CHECKING:
-    from deeplab_matting.batch.tasks import Style
+    from deeplab_matting.batch.jobs import Style
 
 _GUIDES = ("trimap", "mask", "scribbles")
 _OUTPUTS = {
@@ -36,7 +37,7 @@ def define_flags(values: flags.FlagValues) -> None:
         "foreground_output": "The foreground colours alone.",
         "trimap_output": "The trimap that was used.",
         "background": "A photo, or a colour such as white or #00ff00.",
-        "method": matters.METHOD_HELP,
+        "method": shared_flags.METHOD_HELP,
         "model": "An exported model's folder, in place of --method.",
     }.items():
         flags.DEFINE_string(name, None, summary, values)
@@ -48,12 +49,18 @@ def define_flags(values: flags.FlagValues) -> None:
         flag_values=values,
     )
     flags.DEFINE_bool("crop", False, "Crop the outputs to the subject.", values)
-    matters.define_network_flags(values)
+    flags.DEFINE_bool(
+        "linear_light",
+        False,
+        "Give alpha as physical coverage, and mix --background in linear light.",
+        values,
+    )
+    shared_flags.define_network_flags(values)
     flags.DEFINE_enum(
         "format", "png", ["png", "tif", "webp", "jpg"], "For folders: of --output.", values
     )
     for name, default, least, summary in [
-        ("num_shards", 1, 1, "For folders: how many tasks share the job."),
+        ("num_shards", 1, 1, "For folders: how many machines share the job."),
         ("shard_index", 0, 0, "For folders: which of them this is, from 0."),
         (
             "workers",
@@ -66,8 +73,8 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> int:
-    from deeplab_matting.batch.tasks import Style
-    from deeplab_matting.imaging.backdrop import read_backdrop
+    from deeplab_matting.batch.jobs import Style
+    from deeplab_matting.imaging.background import read_background
 
     guides = [name for name in _GUIDES if values[name].value]
     if len(guides) != 1:
@@ -81,8 +88,8 @@ def run(values: flags.FlagValues) -> int:
         raise InputError("Nothing would be written; give --output.")
     if values.shard_index >= values.num_shards:
         raise InputError("--shard_index counts from 0; make it less than --num_shards.")
-    background = read_backdrop(values.background) if values.background else None
-    style = Style(guides[0], values.band, background, values.crop)
+    background = read_background(values.background) if values.background else None
+    style = Style(guides[0], values.band, background, values.crop, values.linear_light)
     cut_out = _cut_out_folder if os.path.isdir(values.image) else _cut_out_one
     return cut_out(values, style, Path(values[style.guide].value), outputs)
 
@@ -90,31 +97,31 @@ def run(values: flags.FlagValues) -> int:
 def _cut_out_one(
     values: flags.FlagValues, style: "Style", guide: Path, outputs: dict[str, Path]
 ) -> int:
-    from deeplab_matting.batch.tasks import Task, cut_out_file
+    from deeplab_matting.batch.jobs import Job, cut_out_file
     from deeplab_matting.imaging.files import check_outputs
     from deeplab_matting.imaging.writing import output_format
 
-    task = Task(Path(values.image), guide, outputs)
-    for path in (task.image, task.guide):
+    job = Job(Path(values.image), guide, outputs)
+    for path in (job.image, job.guide):
         if not path.exists():
             raise InputError(f"{path} does not exist; check the path.")
     if values.num_shards > 1 or values["format"].present:
         raise InputError(
             "--num_shards and --format apply to folders; here --output's name decides."
         )
-    check_outputs(outputs.values(), [task.image, task.guide, *_background_file(values)])
+    check_outputs(outputs.values(), [job.image, job.guide, *_background_file(values)])
     for kind, path in outputs.items():
         output_format(path, style.channels(kind))
-    cut_out_file(matters.load(values, values.method, values.model), task, style)
+    cut_out_file(shared_flags.load(values, values.method, values.model), job, style)
     return 0
 
 
 def _cut_out_folder(
     values: flags.FlagValues, style: "Style", guides: Path, outputs: dict[str, Path]
 ) -> int:
+    from deeplab_matting.batch.jobs import Job
     from deeplab_matting.batch.planning import in_shard, plan_folder
-    from deeplab_matting.batch.running import run_tasks
-    from deeplab_matting.batch.tasks import Task
+    from deeplab_matting.batch.running import run_jobs
     from deeplab_matting.imaging.files import IMAGE_SUFFIXES, check_outputs
     from deeplab_matting.imaging.writing import output_format
 
@@ -125,16 +132,14 @@ def _cut_out_folder(
             folder / f"*.{values.format if kind == 'cutout' else 'png'}", style.channels(kind)
         )
     planned = plan_folder(Path(values.image), guides, outputs, style, f".{values.format}")
-    tasks = [
-        task for name, task in planned if in_shard(name, values.shard_index, values.num_shards)
-    ]
-    paths = [path for task in tasks if isinstance(task, Task) for path in task.outputs.values()]
+    jobs = [job for name, job in planned if in_shard(name, values.shard_index, values.num_shards)]
+    paths = [path for job in jobs if isinstance(job, Job) for path in job.outputs.values()]
     check_outputs(paths, _background_file(values))
-    matter = matters.load(values, values.method, values.model)
+    matter = shared_flags.load(values, values.method, values.model)
 
     counts: collections.Counter[str] = collections.Counter()
-    results = run_tasks(matter, tasks, style, _recipe(values), values.workers)
-    for result in tqdm(results, total=len(tasks), unit="photo", delay=1, mininterval=1):
+    results = run_jobs(matter, jobs, style, _recipe(values), values.workers)
+    for result in tqdm(results, total=len(jobs), unit="photo", delay=1, mininterval=1):
         if isinstance(result, InputError):
             tqdm.write(f"error: {result}", sys.stderr)
         counts["failed" if isinstance(result, InputError) else "done" if result else "current"] += 1
@@ -149,7 +154,7 @@ def _background_file(values: flags.FlagValues) -> list[Path]:
 def _recipe(values: flags.FlagValues) -> str:
     """Changes whenever anything does that would change the outputs."""
     from deeplab_matting.batch.running import digest
-    from deeplab_matting.serving.manifest import BUNDLED_REFINER, read_manifest
+    from deeplab_matting.runtime.manifest import read_manifest
 
     model = read_manifest(values.model or BUNDLED_REFINER).folder
     files = [
@@ -157,7 +162,8 @@ def _recipe(values: flags.FlagValues) -> str:
         *sorted(path for path in model.rglob("*") if path.is_file()),
     ]
     settings = [
-        values[name].value for name in ("band", "crop", "background", "precision", "canvas")
+        values[name].value
+        for name in ("band", "crop", "linear_light", "background", "precision", "canvas")
     ]
-    settings += [values.method or "refined", *(bool(values[name].value) for name in _GUIDES)]
+    settings += [values.method or DEFAULT_METHOD, *(bool(values[name].value) for name in _GUIDES)]
     return digest(files, repr([importlib.metadata.version("deeplab-matting"), settings]))

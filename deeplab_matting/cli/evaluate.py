@@ -29,7 +29,7 @@ def run(values: flags.FlagValues) -> None:
         summary = scoring.summarise(
             dataset, list(tqdm(results, total=len(dataset.cases), unit="image", delay=1))
         )
-    write_json(folder / scoring.METRICS_FILE, summary)
+    write_json(folder / scoring.METRICS_FILE, summary, scoring.FORMAT_VERSION)
     if values.report:
         report.write_report(folder, summary)
     else:

@@ -3,7 +3,7 @@
 from absl import flags
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.serving.manifest import MAX_REQUEST_PIXELS
+from deeplab_matting.runtime.manifest import MAX_REQUEST_PIXELS
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -42,7 +42,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     if "://" in values.export_dir:
         raise InputError("--export_dir must be local; export there, then copy it to the bucket.")
-    from deeplab_matting.serving.export import ExportOptions, check_destination, export_model
+    from deeplab_matting.exporting.export import ExportOptions, check_destination, export_model
     from deeplab_matting.training.models import load_trained_model
 
     check_destination(values.export_dir, values.overwrite)

@@ -48,5 +48,5 @@ def run(values: flags.FlagValues) -> None:
     for error in tqdm(job, unit="image", disable=None):
         if error:
             tqdm.write(f"skipped: {error}", sys.stderr)
-    counts = ", ".join(f"{count} {kind}" for kind, count in sorted(job.manifest.counts.items()))
+    counts = ", ".join(f"{count} {kind}" for kind, count in sorted(job.index.counts.items()))
     print(f"Wrote {counts} to {values.output_dir}")

@@ -35,7 +35,7 @@ def run(values: flags.FlagValues) -> None:
     from deeplab_matting.evaluation import markdown
     from deeplab_matting.evaluation.quality import rate_composites
     from deeplab_matting.imaging.files import list_images, write_json
-    from deeplab_matting.serving.nima import Nima
+    from deeplab_matting.runtime.nima import Nima
 
     backgrounds = list_images(values.new_backgrounds)
     if not backgrounds:
@@ -53,7 +53,7 @@ def run(values: flags.FlagValues) -> None:
         name: {"mean": mean, "std": std, "scores": scores[name]}
         for name, (mean, std) in spreads.items()
     }
-    write_json(Path(values.output_dir, "quality.json"), {"format_version": 1, "methods": methods})
+    write_json(Path(values.output_dir, "quality.json"), {"methods": methods}, version=1)
     print(
         markdown.table(
             ["Method", "Mean score", "Std"], [[name, *row] for name, row in spreads.items()]

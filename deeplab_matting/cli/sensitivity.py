@@ -36,7 +36,8 @@ def run(values: flags.FlagValues) -> None:
     sads = {name: [mean["sad"] for mean in row] for name, row in means.items()}
     write_json(
         folder / "sensitivity.json",
-        {"format_version": 1, "units": scoring.UNITS, "dilations": radii, "mean": means},
+        {"units": scoring.UNITS, "dilations": radii, "mean": means},
+        version=1,
     )
     write_atomically(folder / "sensitivity.png", sensitivity.plot(radii, sads))
     print(

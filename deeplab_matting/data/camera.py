@@ -1,4 +1,4 @@
-"""What light and a camera do to a subject in front of a backdrop."""
+"""What light and a camera do to a subject in front of a background."""
 
 import cv2
 import numpy as np
@@ -9,19 +9,19 @@ from deeplab_matting.imaging.photo import quantize
 
 
 def photograph(
-    rng: np.random.Generator, colours: np.ndarray, alpha: np.ndarray, backdrop: np.ndarray
+    rng: np.random.Generator, colours: np.ndarray, alpha: np.ndarray, background: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the uint8 photo, and the subject's true colours under the same light."""
     balance = np.exp(rng.normal(0, 0.08, 3)).astype(np.float32)
-    colours, backdrop = (_relight(rng, layer, balance) for layer in (colours, backdrop))
+    colours, background = (_relight(rng, layer, balance) for layer in (colours, background))
     if rng.random() < 0.3:  # the surroundings tint the subject's rim
         rim = 1 - blur(alpha, log_uniform(rng, 1, 8))
-        colours = composite(blur(backdrop, 20), rng.uniform(0, 0.35) * rim, colours)
+        colours = composite(blur(background, 20), rng.uniform(0, 0.35) * rim, colours)
 
     # A lens mixes light, and the mixture is gamma-encoded afterwards. An editor mixes the
     # encoded values, which gives visibly different soft edges.
     gamma = float(rng.choice([rng.normal(2.15, 0.1), rng.uniform(1.2, 2), 1], p=[0.58, 0.14, 0.28]))
-    image = composite(colours**gamma, alpha, backdrop**gamma) ** (1 / gamma)
+    image = composite(colours**gamma, alpha, background**gamma) ** (1 / gamma)
 
     if rng.random() < 0.25:
         image += rng.uniform(0.1, 0.9) * (image - blur(image, rng.uniform(0.6, 1.5)))

@@ -32,8 +32,8 @@ class Stream:
 
 
 def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
-    manifest = records.read_manifest(stream.records_dir)
-    if not manifest.counts.get(stream.kind):
+    index = records.read_index(stream.records_dir)
+    if not index.counts.get(stream.kind):
         flag = "with" if stream.kind.endswith("scenes") else "without"
         raise InputError(
             f"{stream.records_dir} has no {stream.kind}; run `prepare` {flag} --scenes."
@@ -41,13 +41,13 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
     seed = hash((*stream.seed, stream.worker)) % 2**31
 
     def decoded(kind: str, decode: tf.types.experimental.Callable) -> tf.data.Dataset:
-        examples = _examples(manifest.files(stream.records_dir, kind), stream, seed)
+        examples = _examples(index.files(stream.records_dir, kind), stream, seed)
         return examples.map(
             lambda example: decode(records.parse_data(example)), num_parallel_calls=tf.data.AUTOTUNE
         )
 
     if stream.kind.endswith("scenes"):
-        side = manifest.scene_size
+        side = index.scene_size
         if stream.crop_size > side:
             raise InputError(f"data.crop_size is larger than the scenes; make it at most {side}.")
         inputs = decoded(

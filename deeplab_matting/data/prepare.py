@@ -20,7 +20,7 @@ from deeplab_matting.imaging.photo import quantize, read_photo, to_float, to_uin
 from deeplab_matting.threads import map_ahead
 
 Example = tuple[str, str, bytes]  # kind, name, data
-Task = Callable[[np.random.Generator], list[Example]]
+Step = Callable[[np.random.Generator], list[Example]]
 
 _GENERATED_BACKGROUNDS = 200
 _SCENES_IF_GENERATED = 2  # at most: a new subject costs no more than a scene
@@ -56,24 +56,24 @@ class Preparation:
         if not sources:
             raise InputError("There is nothing to prepare; give --foregrounds or --synthetic.")
 
-        self._tasks: list[Task] = [
+        self._steps: list[Step] = [
             functools.partial(self._file_background, path) for path in self._backgrounds
         ]
         if not self._backgrounds and not options.scenes:
             count = min(_GENERATED_BACKGROUNDS, 4 * len(sources))
-            self._tasks += [self._generated_background] * count
+            self._steps += [self._generated_background] * count
         held_out = int(options.validation_share * len(sources))
         for rank, index in enumerate(np.random.default_rng(options.seed).permutation(len(sources))):
             split = "validation_" if rank < held_out else ""
-            self._tasks.append(functools.partial(self._foreground, sources[index], split))
-        self.manifest = records.Manifest(options.patch_size, options.scene_size, options.shards)
+            self._steps.append(functools.partial(self._foreground, sources[index], split))
+        self.index = records.Index(options.patch_size, options.scene_size, options.shards)
 
     def __len__(self) -> int:
-        return len(self._tasks)
+        return len(self._steps)
 
     def __iter__(self) -> Iterator[InputError | None]:
-        writer = records.RecordWriter(self._output_dir, self.manifest)
-        for result in map_ahead(self._run, range(len(self._tasks))):
+        writer = records.RecordWriter(self._output_dir, self.index)
+        for result in map_ahead(self._run, range(len(self._steps))):
             if isinstance(result, InputError):
                 yield result
                 continue
@@ -81,13 +81,13 @@ class Preparation:
                 writer.write(*example)
             yield None
         for kind in ["scenes"] if self._options.scenes else ["patches", "backgrounds"]:
-            if not self.manifest.counts.get(kind):
+            if not self.index.counts.get(kind):
                 raise InputError(f"No usable {kind} were found; see the messages above.")
         writer.finish()
 
     def _run(self, number: int) -> list[Example] | InputError:
         try:
-            return self._tasks[number](np.random.default_rng([self._options.seed, number]))
+            return self._steps[number](np.random.default_rng([self._options.seed, number]))
         except InputError as error:
             return error
 
@@ -126,7 +126,7 @@ class Preparation:
             path = self._backgrounds[rng.integers(len(self._backgrounds))]
             try:
                 return to_float(self._read_background(path))
-            except InputError:  # its own task reports it
+            except InputError:  # its own step reports it
                 self._unreadable.add(path)
         raise InputError(f"No image in {self._options.backgrounds} can be read.")
 

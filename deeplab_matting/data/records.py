@@ -1,4 +1,4 @@
-"""The training records: sharded TFRecords and a manifest that is written last.
+"""The training records: sharded TFRecords and an index that is written last.
 
 Format 1. Every example has the bytes feature `data`, and a `name` that says where it came from.
 - `patches`, `validation_patches`: an RGBA PNG of `patch_size` squared, straight alpha.
@@ -7,19 +7,19 @@ Format 1. Every example has the bytes feature `data`, and a `name` that says whe
 """
 
 import dataclasses
-import json
 
 import tensorflow as tf
 
 from deeplab_matting.buckets import read_bytes, write_text
-from deeplab_matting.errors import InputError, refuse_newer
+from deeplab_matting.errors import InputError
+from deeplab_matting.versioned import stored_fields, versioned_json
 
 FORMAT_VERSION = 1
-_MANIFEST = "records.json"
+_INDEX = "records.json"
 
 
 @dataclasses.dataclass
-class Manifest:
+class Index:
     patch_size: int
     scene_size: int
     shards: int
@@ -36,18 +36,16 @@ def shard_path(folder: str, kind: str, shard: int) -> str:
 
 
 def has_records(folder: str) -> bool:
-    return tf.io.gfile.exists(tf.io.gfile.join(folder, _MANIFEST))
+    return tf.io.gfile.exists(tf.io.gfile.join(folder, _INDEX))
 
 
-def read_manifest(folder: str) -> Manifest:
+def read_index(folder: str) -> Index:
     if not has_records(folder):
         raise InputError(f"{folder} holds no finished records; run `prepare` first.")
-    try:
-        fields = json.loads(read_bytes(tf.io.gfile.join(folder, _MANIFEST)))
-        refuse_newer(fields["format_version"], FORMAT_VERSION, folder)
-        return Manifest(**fields)
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-        raise InputError(f"{_MANIFEST} in {folder} is damaged; copy or prepare it again.") from None
+    text = read_bytes(tf.io.gfile.join(folder, _INDEX))
+    damaged = InputError(f"{_INDEX} in {folder} is damaged; copy or prepare it again.")
+    with stored_fields(text, FORMAT_VERSION, folder, damaged) as fields:
+        return Index(**fields)
 
 
 def parse_data(example: tf.Tensor) -> tf.Tensor:
@@ -58,24 +56,24 @@ def parse_data(example: tf.Tensor) -> tf.Tensor:
 class RecordWriter:
     """Deals examples of each kind out to the shards in turn."""
 
-    def __init__(self, folder: str, manifest: Manifest) -> None:
+    def __init__(self, folder: str, index: Index) -> None:
         tf.io.gfile.makedirs(folder)
-        self._folder, self.manifest = folder, manifest
+        self._folder, self.index = folder, index
         self._writers: dict[str, tf.io.TFRecordWriter] = {}
 
     def write(self, kind: str, name: str, data: bytes) -> None:
-        count = self.manifest.counts.get(kind, 0)
-        path = shard_path(self._folder, kind, count % self.manifest.shards)
+        count = self.index.counts.get(kind, 0)
+        path = shard_path(self._folder, kind, count % self.index.shards)
         if path not in self._writers:
             self._writers[path] = tf.io.TFRecordWriter(path)
         example = tf.train.Example()
         example.features.feature["data"].bytes_list.value.append(data)
         example.features.feature["name"].bytes_list.value.append(name.encode(errors="replace"))
         self._writers[path].write(example.SerializeToString())
-        self.manifest.counts[kind] = count + 1
+        self.index.counts[kind] = count + 1
 
     def finish(self) -> None:
         for writer in self._writers.values():
             writer.close()
-        manifest = json.dumps(dataclasses.asdict(self.manifest), indent=2)
-        write_text(tf.io.gfile.join(self._folder, _MANIFEST), manifest)
+        index = versioned_json(dataclasses.asdict(self.index), FORMAT_VERSION)
+        write_text(tf.io.gfile.join(self._folder, _INDEX), index)

@@ -48,7 +48,7 @@ def make_scene(
             return None
     else:
         image, colours = camera.photograph(
-            rng, colours, alpha, _backdrop(rng, photos, colours, alpha)
+            rng, colours, alpha, _background(rng, photos, colours, alpha)
         )
     hints = compute_hints(to_float(image), trimap)
     return cv2.merge([hints, quantize(alpha), quantize(colours)])
@@ -85,7 +85,7 @@ def _random_view(
     return colours, np.clip(1.008 * alpha - 0.004, 0, 1), photo
 
 
-def _backdrop(
+def _background(
     rng: np.random.Generator, photos: PhotoSource, colours: np.ndarray, alpha: np.ndarray
 ) -> np.ndarray:
     """A photo, sharp or defocused, sometimes of the subject's own colour; or a studio wall."""
@@ -96,14 +96,14 @@ def _backdrop(
         else:
             wall = np.full(3, rng.choice([0.03, 0.5, 1.0]), np.float32)
         return np.clip(wall * np.exp(rng.uniform(0, 0.1) * noise(rng, size, 200))[..., None], 0, 1)
-    backdrop = photo_crop(rng, photos(rng), size, log_uniform(rng, 0.7, 3.5))
+    background = photo_crop(rng, photos(rng), size, log_uniform(rng, 0.7, 3.5))
     if rng.random() < 0.68:
-        backdrop = blur(backdrop, log_uniform(rng, 0.7, 6))
+        background = blur(background, log_uniform(rng, 0.7, 6))
     if rng.random() < 0.15:
         likeness = cv2.mean(colours, (alpha > 0.5).view(np.uint8))[:3]
-        gain = (np.float32(likeness) + 0.03) / (np.float32(cv2.mean(backdrop)[:3]) + 0.03)
-        backdrop = np.clip(backdrop * gain ** rng.uniform(0.4, 1), 0, 1)
-    return backdrop
+        gain = (np.float32(likeness) + 0.03) / (np.float32(cv2.mean(background)[:3]) + 0.03)
+        background = np.clip(background * gain ** rng.uniform(0.4, 1), 0, 1)
+    return background
 
 
 def _graphic(rng: np.random.Generator, alpha: np.ndarray) -> tuple[np.ndarray, ...]:

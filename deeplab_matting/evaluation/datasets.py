@@ -9,19 +9,15 @@ import numpy as np
 
 from deeplab_matting.errors import InputError
 from deeplab_matting.evaluation.composition import adobe_composite
+from deeplab_matting.guides.trimaps import read_trimap
 from deeplab_matting.imaging import layouts
 from deeplab_matting.imaging.files import ImageFolder, PathLike
 from deeplab_matting.imaging.layouts import read_alpha, subfolder
-from deeplab_matting.imaging.photo import Photo, quantize, read_photo, to_uint8
-from deeplab_matting.imaging.trimap import (
-    depth_inside,
-    fit_to_photo,
-    read_trimap,
-    trimap_from_regions,
-)
+from deeplab_matting.imaging.photo import Photo, fit_to_photo, quantize, read_photo, to_uint8
+from deeplab_matting.imaging.trimap import trimap_around
 
 GENERATED_TRIMAP_RADIUS = 15
-_NOISE = 5  # levels; a measured alpha is speckled where it should be solid
+_NOISE = 5.5 / 255  # a measured alpha is speckled where it should be solid
 
 
 @dataclasses.dataclass(frozen=True)
@@ -171,8 +167,7 @@ def trimap_from_truth(alpha: np.ndarray, radius: int) -> np.ndarray:
     """From a uint8 true alpha. A region that would vanish keeps its deepest pixels, because the
     bundled methods need some of each.
     """
-    depths = depth_inside(alpha >= 255 - _NOISE), depth_inside(alpha <= _NOISE)
-    return trimap_from_regions(*((d > radius) | ((d == d.max()) & (d > 0)) for d in depths))
+    return trimap_around(alpha / 255, radius, _NOISE, keep_regions=True)
 
 
 def _describe(trimaps: ImageFolder | None, root: Path) -> str:

@@ -10,8 +10,7 @@ from deeplab_matting.evaluation.datasets import Case
 from deeplab_matting.imaging.files import ImageFolder, PathLike
 from deeplab_matting.imaging.layouts import alpha_of
 from deeplab_matting.imaging.matte import Matte
-from deeplab_matting.imaging.photo import Photo, quantize, read_photo, to_uint8
-from deeplab_matting.imaging.trimap import fit_to_photo
+from deeplab_matting.imaging.photo import Photo, fit_to_photo, quantize, read_photo, to_uint8
 
 
 @dataclasses.dataclass(frozen=True)

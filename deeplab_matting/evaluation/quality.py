@@ -7,7 +7,7 @@ import numpy as np
 
 from deeplab_matting.evaluation.datasets import Dataset
 from deeplab_matting.evaluation.entrants import Entrant
-from deeplab_matting.imaging.backdrop import paint_backdrop, read_backdrop
+from deeplab_matting.imaging.background import paint_background, read_background
 from deeplab_matting.imaging.colours import composite
 from deeplab_matting.imaging.photo import to_float
 
@@ -23,11 +23,13 @@ def rate_composites(
     for number, load in enumerate(dataset.cases.values()):
         case = load()
         chosen = [backgrounds[(number * each + k) % len(backgrounds)] for k in range(each)]
-        backdrops = [paint_backdrop(read_backdrop(path), case.photo.shape, None) for path in chosen]
+        painted = [paint_background(read_background(p), case.photo.shape, None) for p in chosen]
         cutouts = {
             name: to_float(entrant(case).rgba(case.photo)) for name, entrant in entrants.items()
         }
         yield {
-            name: [rate(composite(rgba[..., :3], rgba[..., 3], backdrop)) for backdrop in backdrops]
+            name: [
+                rate(composite(rgba[..., :3], rgba[..., 3], background)) for background in painted
+            ]
             for name, rgba in cutouts.items()
         }

@@ -1,6 +1,5 @@
 """Scoring entrants on a data set, and the `metrics.json` that holds the result."""
 
-import json
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from deeplab_matting.errors import InputError, refuse_newer
+from deeplab_matting.errors import InputError
 from deeplab_matting.evaluation import metrics
 from deeplab_matting.evaluation.datasets import Case, Dataset
 from deeplab_matting.evaluation.entrants import Entrant, Prediction
 from deeplab_matting.evaluation.report import write_pictures
 from deeplab_matting.threads import core_count, map_ahead
+from deeplab_matting.versioned import stored_fields
 
 FORMAT_VERSION = 1
 METRICS_FILE = "metrics.json"
@@ -68,7 +68,6 @@ def summarise(dataset: Dataset, results: list[dict[str, Scores]]) -> dict[str, A
         for entrant in results[0]
     }
     return {
-        "format_version": FORMAT_VERSION,
         "dataset": dataset.folder.resolve().name,
         "trimaps": dataset.trimaps,
         "units": UNITS,
@@ -78,9 +77,6 @@ def summarise(dataset: Dataset, results: list[dict[str, Scores]]) -> dict[str, A
 
 
 def read_summary(file: Path) -> dict[str, Any]:
-    try:
-        summary = json.loads(file.read_bytes())
-        refuse_newer(summary["format_version"], FORMAT_VERSION, file)
+    damaged = InputError(f"{file} is not a result of `evaluate`; run that first.")
+    with stored_fields(file.read_bytes(), FORMAT_VERSION, file, damaged) as summary:
         return {key: summary[key] for key in ("dataset", "trimaps", "methods")}
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-        raise InputError(f"{file} is not a result of `evaluate`; run that first.") from None

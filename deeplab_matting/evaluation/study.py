@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deeplab_matting.errors import InputError, refuse_newer
+from deeplab_matting.errors import InputError
 from deeplab_matting.evaluation.datasets import Dataset
 from deeplab_matting.evaluation.entrants import Entrant
 from deeplab_matting.evaluation.rendering import fit_page, render_page
@@ -20,6 +20,7 @@ from deeplab_matting.imaging.photo import quantize, to_float, to_uint8
 from deeplab_matting.imaging.trimap import UNKNOWN
 from deeplab_matting.imaging.writing import encode
 from deeplab_matting.threads import map_ahead
+from deeplab_matting.versioned import stored_fields
 
 FORMAT_VERSION = 1
 
@@ -40,9 +41,9 @@ def make_trials(dataset: Dataset, entrants: dict[str, Entrant]) -> Iterator[dict
         cutouts = [to_float(entrant(case).rgba(case.photo)) for entrant in entrants.values()]
         edge = np.concatenate([cutout[case.trimap == UNKNOWN] for cutout in cutouts])
         is_dark = (edge[:, :3].mean(axis=1) - 0.5) @ edge[:, 3] < 0
-        backdrop = np.full(3, is_dark, np.float32)
+        background = np.full(3, is_dark, np.float32)
         results = [
-            quantize(composite(cutout[..., :3], cutout[..., 3], backdrop)) for cutout in cutouts
+            quantize(composite(cutout[..., :3], cutout[..., 3], background)) for cutout in cutouts
         ]
         return {"source": _embed(to_uint8(case.photo.rgb)), "results": list(map(_embed, results))}
 
@@ -60,16 +61,11 @@ def tally(files: Iterable[Path]) -> list[Preference]:
     """One row for each pair of methods. Copies of a participant's file count once."""
     groups: dict[tuple[str, str], dict[tuple[str, str], float]] = collections.defaultdict(dict)
     for file in files:
-        try:
-            saved = json.loads(file.read_bytes())
-            refuse_newer(saved["format_version"], FORMAT_VERSION, file)
+        damaged = InputError(f"{file} is not a file of saved choices; move it away.")
+        with stored_fields(file.read_bytes(), FORMAT_VERSION, file, damaged) as saved:
             ours, other = saved["methods"]
             share = statistics.fmean(choice["preferred"] == 0 for choice in saved["choices"])
             groups[ours, other][saved["study"], saved["participant"]] = share
-        except InputError:
-            raise
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{file} is not a file of saved choices; move it away.") from None
     rows = []
     for pair, by_participant in sorted(groups.items()):
         shares = list(by_participant.values())

@@ -11,6 +11,15 @@ def composite(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray)
     return weight * foreground + (1 - weight) * background
 
 
+def to_linear(stored: np.ndarray) -> np.ndarray:
+    """The light that stored values stand for, by sRGB's curve."""
+    return np.where(stored > 0.04045, ((stored + 0.055) / 1.055) ** 2.4, stored / 12.92)
+
+
+def to_stored(light: np.ndarray) -> np.ndarray:
+    return np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, light * 12.92)
+
+
 def spread_colours(image: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Keep `image` where `weight` is 1, and fill in smoothly from there where it is less."""
     weight = weight.astype(np.float32, copy=False)

@@ -1,15 +1,16 @@
 """Finding image files, and writing files and folders all at once or not at all."""
 
 import contextlib
-import json
 import os
 import shutil
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from deeplab_matting.errors import InputError
+from deeplab_matting.versioned import versioned_json
 
 PathLike = str | os.PathLike[str]
 
@@ -110,5 +111,5 @@ def write_atomically(path: PathLike, content: bytes) -> None:
         draft.write_bytes(content)
 
 
-def write_json(path: PathLike, content: object) -> None:
-    write_atomically(path, f"{json.dumps(content, indent=2)}\n".encode())
+def write_json(path: PathLike, fields: dict[str, Any], version: int) -> None:
+    write_atomically(path, versioned_json(fields, version).encode())

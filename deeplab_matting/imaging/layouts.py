@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from deeplab_matting.imaging.files import PathLike
-from deeplab_matting.imaging.photo import Photo, read_photo, to_float
-from deeplab_matting.imaging.trimap import fit_to_photo
+from deeplab_matting.imaging.photo import Photo, fit_to_photo, read_photo, to_float
 
 PHOTO_FOLDERS = (
     "image",

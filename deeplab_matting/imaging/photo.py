@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import logging
 import os
 
 import cv2
@@ -106,6 +107,22 @@ def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     if orientation in MIRRORED:
         pixels = pixels[:, ::-1]
     return np.ascontiguousarray(pixels)
+
+
+def fit_to_photo(pixels: np.ndarray, name: str, photo: Photo) -> np.ndarray:
+    """Check the size of something drawn for `photo`, and turn it if it was drawn sideways."""
+    if pixels.shape[:2] == photo.shape:
+        return pixels
+    transposed = pixels.shape[:2] == photo.shape[::-1]
+    if transposed and photo.orientation > 4:
+        logging.getLogger(__name__).warning(
+            "%s ignores the EXIF rotation of %s, so it was turned to match.", name, photo.name
+        )
+        return turn_upright(pixels, photo.orientation)
+    raise InputError(
+        f"{name} is {describe_size(pixels.shape)} but {photo.name} is "
+        f"{describe_size(photo.shape)}; {'rotate' if transposed else 'resize'} one to match."
+    )
 
 
 def describe_size(shape: tuple[int, ...]) -> str:

@@ -4,6 +4,7 @@ Layers compute in the type of their input and keep float32 variables, so one mod
 precision. Variables are named as in the authors' TF1 graph; our checkpoints use those names too.
 """
 
+import collections
 import dataclasses
 import enum
 from collections.abc import Mapping
@@ -52,7 +53,15 @@ class Block(keras.layers.Layer):
         return self.call(*args, **kwargs)
 
     def named_variables(self) -> dict[str, keras.Variable]:
-        return {variable.name.replace(".", "/"): variable for variable in self.weights}
+        """Every variable, by the name that it has in checkpoints."""
+        named = {variable.name.replace(".", "/"): variable for variable in self.weights}
+        if len(named) < len(self.weights):
+            counts = collections.Counter(variable.name for variable in self.weights)
+            raise ValueError(
+                f"Several variables are named {counts.most_common(1)[0][0]}, so a checkpoint "
+                "would hold only one of them; give each layer a scope of its own."
+            )
+        return named
 
     def folded_weights(self) -> dict[str, tuple[Tensor, Tensor]]:
         """All that inference needs, for `Mode.folded`."""

@@ -11,10 +11,11 @@ from official.modeling import hyperparams
 
 from deeplab_matting.buckets import read_bytes, write_text
 from deeplab_matting.data.augmentation import Augmentation
-from deeplab_matting.errors import InputError, refuse_newer
+from deeplab_matting.errors import InputError
 from deeplab_matting.modeling.context_aware import ContextAwareOptions
 from deeplab_matting.modeling.refiner import RefinerOptions
 from deeplab_matting.training.losses import LossWeights
+from deeplab_matting.versioned import refuse_newer
 
 FORMAT_VERSION = 1  # of a run: its params.yaml and its checkpoints
 CONFIG_FILE = "params.yaml"

@@ -38,7 +38,7 @@ class Experiment:
         strategy: tf.distribute.Strategy | None = None,
     ) -> None:
         self.config = config
-        manifest = records.read_manifest(config.data.records_dir)
+        index = records.read_index(config.data.records_dir)
         check_same_model(config, model_dir)
         self.strategy = strategy or strategies.build_strategy(config.runtime)
         self._check_replicas()
@@ -64,7 +64,7 @@ class Experiment:
             samples = self._dataset(kind, (config.trainer.seed, self.step))
             self.trainer = Trainer(config, self.model, optimizer, self._step, samples)
             self._validator = None
-            if manifest.counts.get(f"validation_{kind}"):
+            if index.counts.get(f"validation_{kind}"):
                 held_out = self._dataset(f"validation_{kind}", (0, 0))
                 self._validator = Validator(self.model, dtype, held_out)
         self._loss = float("nan")

@@ -9,11 +9,12 @@ import tensorflow as tf
 
 from deeplab_matting.buckets import read_bytes
 from deeplab_matting.errors import InputError
+from deeplab_matting.methods.table import BUNDLED_REFINER
 from deeplab_matting.modeling import checkpoints
 from deeplab_matting.modeling.context_aware import ContextAwareNetwork, ContextAwareOptions
 from deeplab_matting.modeling.refiner import Refiner, RefinerOptions
 from deeplab_matting.modeling.vgg import STAGES, Vgg16
-from deeplab_matting.serving.manifest import BUNDLED_REFINER, REFINER_WEIGHTS
+from deeplab_matting.runtime.manifest import REFINER_WEIGHTS
 from deeplab_matting.training.config import CONFIG_FILE, InitConfig, ModelConfig, load_config
 
 Model = ContextAwareNetwork | Refiner

@@ -8,9 +8,9 @@ from deeplab_matting import InputError
 from deeplab_matting.classical import solver
 from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.classical.laplacian import matting_laplacian
+from deeplab_matting.guides.trimaps import read_trimap
 from deeplab_matting.imaging.photo import read_photo, to_float
 from deeplab_matting.imaging.sample import DEMO_PHOTO, DEMO_TRIMAP
-from deeplab_matting.imaging.trimap import read_trimap
 
 
 @pytest.fixture(scope="module")

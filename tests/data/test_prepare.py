@@ -80,10 +80,10 @@ def test_prepare_names_bad_files_and_carries_on(command, refused, tmp_path, scen
     status, _, error = command("prepare", **flags, patch_size=64, shards=2)
     assert status == 0 and "opaque.png" in error and "junk.jpg" in error
 
-    manifest = record_format.read_manifest(str(tmp_path / "out"))
-    examples = tf.data.TFRecordDataset(manifest.files(str(tmp_path / "out"), "patches"))
+    index = record_format.read_index(str(tmp_path / "out"))
+    examples = tf.data.TFRecordDataset(index.files(str(tmp_path / "out"), "patches"))
     shapes = [
         tuple(tf.io.decode_png(record_format.parse_data(example)).shape) for example in examples
     ]
-    assert shapes == [(64, 64, 4)] * manifest.counts["patches"] and len(shapes) >= 3
+    assert shapes == [(64, 64, 4)] * index.counts["patches"] and len(shapes) >= 3
     assert "already holds records" in refused("prepare", **flags)

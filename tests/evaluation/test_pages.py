@@ -62,7 +62,7 @@ def test_the_report_sorts_flips_zooms_and_escapes(page, command, dataset, tmp_pa
     assert page.inner_text("button[aria-pressed=true]") == "<b>theirs"
     assert page.get_attribute("#alpha img", "src").endswith("0-1-alpha.png")
     page.click("#photo .frame")
-    page.select_option("#backdrop", "black")
+    page.select_option("#background", "black")
     assert page.eval_on_selector("#error img", "(i) => getComputedStyle(i).transform").startswith(
         "matrix(5,"
     )

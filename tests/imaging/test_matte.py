@@ -1,10 +1,12 @@
+import dataclasses
+
 import cv2
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageCms
 
-from deeplab_matting import InputError, cutout
+from deeplab_matting import InputError, Matte, cutout
 from deeplab_matting.imaging.files import staged
 from tests.support import load, save
 
@@ -76,3 +78,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         draft.write_text("half")
         raise OSError("full")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_linear_light_composites_mix_light():
+    matte = Matte(
+        np.float32([[0, 0.5, 1]]), np.ones((1, 3, 3), np.float32), np.zeros((1, 3), np.uint8)
+    )
+    linear = dataclasses.replace(matte, linear_light=True).cropped()
+    np.testing.assert_allclose(255 * matte.composite("black")[0, :, 0], [0, 127.5, 255])
+    np.testing.assert_allclose(255 * linear.composite("black")[0, :, 0], [187.5, 255], atol=0.1)

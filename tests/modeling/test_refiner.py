@@ -3,9 +3,10 @@ import numpy as np
 from deeplab_matting.classical.hints import compute_hints
 from deeplab_matting.imaging.hint_layout import channel_numbers
 from deeplab_matting.imaging.photo import to_float
+from deeplab_matting.methods.table import BUNDLED_REFINER
 from deeplab_matting.modeling.refiner import Refiner, RefinerOptions
-from deeplab_matting.serving.litert import LiteRtModel
-from deeplab_matting.serving.manifest import BUNDLED_REFINER, read_manifest
+from deeplab_matting.runtime.litert import LiteRtModel
+from deeplab_matting.runtime.manifest import read_manifest
 from deeplab_matting.training.config import InitConfig
 from deeplab_matting.training.models import initialise
 

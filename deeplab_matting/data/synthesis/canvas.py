@@ -1,4 +1,4 @@
-"""A transparent canvas on which shapes and anti-aliased strokes are laid over each other."""
+"""A transparent canvas on which shapes and anti-aliased curves are laid over each other."""
 
 import dataclasses
 
@@ -9,14 +9,14 @@ from deeplab_matting.threads import kernel
 
 
 @dataclasses.dataclass
-class Strokes:
+class Curves:
     """N polylines of K points each, drawn in order."""
 
     points: np.ndarray  # [N, K, 2], x then y
-    widths: np.ndarray  # [N, K] in pixels; below 1 a stroke turns faint
+    widths: np.ndarray  # [N, K] in pixels; below 1 a curve turns faint
     colours: np.ndarray  # [N, K, 3]
     opacity: float = 1.0
-    roundness: float = 0.0  # how much darker than its middle a stroke's sides are
+    roundness: float = 0.0  # how much darker than its middle a curve's sides are
     fold: float = 0.0  # how much lighter one half is than the other, as on a leaf
 
 
@@ -30,15 +30,15 @@ class Canvas:
         self.premultiplied = composite(colours, alpha, self.premultiplied).astype(np.float32)
         self.alpha += alpha * (1 - self.alpha)
 
-    def draw(self, strokes: Strokes) -> None:
-        arrays = strokes.points, strokes.widths, strokes.colours
+    def draw(self, curves: Curves) -> None:
+        arrays = curves.points, curves.widths, curves.colours
         _draw(
             self.premultiplied,
             self.alpha,
             *(np.ascontiguousarray(array, np.float32) for array in arrays),
-            float(strokes.opacity),
-            float(strokes.roundness),
-            float(strokes.fold),
+            float(curves.opacity),
+            float(curves.roundness),
+            float(curves.fold),
             np.zeros((3, self.size, self.size), np.float32),
             np.empty((self.size**2, 2), np.int32),
         )
@@ -57,15 +57,15 @@ def _draw(
     scratch: np.ndarray,
     touched: np.ndarray,
 ) -> None:
-    # A stroke's segments overlap at the joints, so its coverage is gathered before blending.
+    # A curve's segments overlap at the joints, so its coverage is gathered before blending.
     coverage, along, across = scratch[0], scratch[1], scratch[2]
     size = len(alpha)
-    for stroke in range(len(points)):
+    for curve in range(len(points)):
         count = 0
         for k in range(points.shape[1] - 1):
-            x0, y0 = points[stroke, k, 0], points[stroke, k, 1]
-            dx, dy = points[stroke, k + 1, 0] - x0, points[stroke, k + 1, 1] - y0
-            start, end = widths[stroke, k] / 2, widths[stroke, k + 1] / 2
+            x0, y0 = points[curve, k, 0], points[curve, k, 1]
+            dx, dy = points[curve, k + 1, 0] - x0, points[curve, k + 1, 1] - y0
+            start, end = widths[curve, k] / 2, widths[curve, k + 1] / 2
             reach = max(start, end) + 0.5
             inverse_length = 1 / np.sqrt(dx * dx + dy * dy + 1e-9)
             top, bottom = int(y0 + min(dy, 0) - reach + 1), int(y0 + max(dy, 0) + reach + 1)
@@ -89,7 +89,7 @@ def _draw(
             t = along[y, x] - k
             shade = 1 - roundness * side * side + fold * min(max(6 * side, -1), 1)
             for channel in range(3):
-                colour = (1 - t) * colours[stroke, k, channel] + t * colours[stroke, k + 1, channel]
+                colour = (1 - t) * colours[curve, k, channel] + t * colours[curve, k + 1, channel]
                 colour = min(max(colour * shade, 0), 1)
                 premultiplied[y, x, channel] += weight * (colour - premultiplied[y, x, channel])
             alpha[y, x] += weight * (1 - alpha[y, x])

@@ -3,11 +3,11 @@
 import numpy as np
 
 from deeplab_matting.data.synthesis.bodies import Body
-from deeplab_matting.data.synthesis.canvas import Strokes
+from deeplab_matting.data.synthesis.canvas import Curves
 from deeplab_matting.data.synthesis.textures import log_uniform, noise, random_colour
 
 
-def fur(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Strokes:
+def fur(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Curves:
     """A dense coat of short, tapering hairs in tufts."""
     length, width = log_uniform(rng, 4, 60), log_uniform(rng, 0.15, 1.6)
     count, per_tuft = int(log_uniform(rng, 3000, 20000)), int(log_uniform(rng, 1, 40))
@@ -17,10 +17,10 @@ def fur(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Strokes:
     lengths = length * np.exp(rng.uniform(0, 0.6) * _at(noise(rng, len(paint), 120), roots))
     guides = _grow(rng, roots, angles, lengths, 6, curl=log_uniform(rng, 0.1, 0.8))
     points = _bundle(rng, guides, per_tuft, spread=length * rng.uniform(0.05, 0.25))
-    return Strokes(points, _tapered(rng, points, width), _dye(rng, points, paint, per_tuft))
+    return Curves(points, _tapered(rng, points, width), _dye(rng, points, paint, per_tuft))
 
 
-def hair(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Strokes:
+def hair(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Curves:
     """Long locks that may be combed one way, wavy or standing on end."""
     length, width = log_uniform(rng, 50, 320), log_uniform(rng, 0.2, 1.3)
     count, per_lock = int(log_uniform(rng, 600, 5000)), int(log_uniform(rng, 3, 120))
@@ -34,20 +34,20 @@ def hair(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Strokes:
         wave=rng.uniform(0, 1.1) * (rng.random() < 0.4),
     )  # fmt: skip
     points = _bundle(rng, guides, per_lock, spread=log_uniform(rng, 2, 14))
-    return Strokes(points, _tapered(rng, points, width), _dye(rng, points, paint, per_lock))
+    return Curves(points, _tapered(rng, points, width), _dye(rng, points, paint, per_lock))
 
 
-def stray_fibres(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Strokes:
+def stray_fibres(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Curves:
     """Single fly-away hairs, lint or whiskers."""
     length = log_uniform(rng, 8, 160)
     roots, angles = body.roots(rng, int(log_uniform(rng, 600, 15000) / length) + 1, 6)
     angles += rng.normal(0, 0.9, len(roots))
     points = _grow(rng, roots, angles, length, 20, curl=log_uniform(rng, 0.04, 0.5))
     widths = _tapered(rng, points, log_uniform(rng, 0.2, 1.3))
-    return Strokes(points, widths, _dye(rng, points, paint))
+    return Curves(points, widths, _dye(rng, points, paint))
 
 
-def cords(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Strokes:
+def cords(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Curves:
     """Thick strands that hang side by side, such as yarn, braids or twigs, in several colours."""
     width = log_uniform(rng, 2, 14)
     roots, angles = body.roots(rng, int(log_uniform(rng, 300, 2200) / width), 60)
@@ -60,10 +60,10 @@ def cords(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Strokes:
     colours = colours * np.exp(rng.normal(0, rng.uniform(0, 0.15), (*points.shape[:2], 1)))
     colours *= np.linspace(rng.uniform(0.2, 0.8), 1.1, len(points))[:, None, None]
     widths = width * rng.uniform(0.7, 1.2, (len(points), 1)) * rng.uniform(0.9, 1.1, (1, 50))
-    return Strokes(points, widths, colours, roundness=rng.uniform(0.2, 0.8))
+    return Curves(points, widths, colours, roundness=rng.uniform(0.2, 0.8))
 
 
-def leaves(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Strokes]:
+def leaves(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Curves]:
     """Stems with blades, from grass and yarn to broad leaves; the far ones lie in shade."""
     length = log_uniform(rng, 18, 200)
     width = max(2.0, length * log_uniform(rng, 0.02, 0.6))
@@ -84,12 +84,12 @@ def leaves(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Stro
     flowers = rng.random(count) < rng.choice([0, 0, 0.15])
     colours[flowers] = random_colour(rng, "toy") * rng.uniform(0.7, 1.1, (flowers.sum(), 14, 1))
     return [
-        Strokes(stems, stem_widths, _dye(rng, stems, paint), roundness=0.4),
-        Strokes(blades, widths, colours, 1, rng.uniform(-0.4, 0.6), rng.uniform(0, 0.25)),
+        Curves(stems, stem_widths, _dye(rng, stems, paint), roundness=0.4),
+        Curves(blades, widths, colours, 1, rng.uniform(-0.4, 0.6), rng.uniform(0, 0.25)),
     ]
 
 
-def fronds(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Strokes]:
+def fronds(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Curves]:
     """Shafts with barbs on both sides: feathers if the barbs are fine, ferns if not."""
     roots, angles = body.roots(rng, int(rng.integers(5, 40)), 40)
     length, width = log_uniform(rng, 60, 220), log_uniform(rng, 0.4, 5)
@@ -103,12 +103,12 @@ def fronds(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Stro
     starts = np.tile(shafts[:, 1:].reshape(-1, 2), (2, 1))
     barbs = _grow(rng, starts, angles, profile * length * rng.uniform(0.08, 0.3), 5, curl=0.15)
     return [
-        Strokes(barbs, _tapered(rng, barbs, width), _dye(rng, barbs, paint)),
-        Strokes(shafts, _tapered(rng, shafts, 2), _dye(rng, shafts, paint)),
+        Curves(barbs, _tapered(rng, barbs, width), _dye(rng, barbs, paint)),
+        Curves(shafts, _tapered(rng, shafts, 2), _dye(rng, shafts, paint)),
     ]
 
 
-def net(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Strokes]:
+def net(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Curves]:
     """Two or three sets of parallel threads, sagging together."""
     size, spacing = len(paint), log_uniform(rng, 4, 36)
     width, extent = max(0.5, spacing * rng.uniform(0.08, 0.45)), size * rng.uniform(0.15, 0.4)
@@ -126,7 +126,7 @@ def net(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Strokes
         points += _at(sag, points)
         widths = width * rng.uniform(0.85, 1.15, points.shape[:2])
         colours = _at(paint, points) * np.exp(rng.normal(0, glint, (*points.shape[:2], 1)))
-        threads.append(Strokes(points, widths, colours, roundness=0.3))
+        threads.append(Curves(points, widths, colours, roundness=0.3))
     return threads
 
 

@@ -78,8 +78,8 @@ def _add_part(
         canvas.draw(strands.cords(rng, body, paint))
     elif kind in ("leaves", "fronds", "net"):
         grow = {"leaves": strands.leaves, "fronds": strands.fronds, "net": strands.net}[kind]
-        for strokes in grow(rng, body, paint):
-            canvas.draw(strokes)
+        for curves in grow(rng, body, paint):
+            canvas.draw(curves)
     if rng.random() < {"fur": 0.5, "hair": 0.7, "solid": 0.3, "cords": 0.4}.get(kind, 0):
         canvas.draw(strands.stray_fibres(rng, body, paint))
 

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from deeplab_matting.classical.hints import compute_hints
+from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.colours import resize
 from deeplab_matting.imaging.photo import to_float
 from deeplab_matting.imaging.tiles import Box, Tile, paste_tiles, plan_tiles
@@ -19,11 +20,12 @@ from deeplab_matting.imaging.trimap import (
     FOREGROUND,
     UNKNOWN,
     depth_inside,
-    shrink,
+    trimap_around,
     trimap_from_regions,
 )
-from deeplab_matting.serving.litert import LiteRtModel
-from deeplab_matting.serving.manifest import Manifest
+from deeplab_matting.methods.method import Estimate
+from deeplab_matting.runtime.litert import LiteRtModel
+from deeplab_matting.runtime.manifest import Manifest
 from deeplab_matting.threads import core_count, map_ahead
 
 Layers = tuple[np.ndarray, np.ndarray]  # alpha and foreground
@@ -36,10 +38,15 @@ _SETTLED, _SETTLED_RADIUS = 0.015, 4  # in alpha, and in coarse pixels
 
 
 class RefinedMethod:
+    needs_both_regions = True
+
     def __init__(self, manifest: Manifest) -> None:
         self._network = LiteRtModel(manifest, threads=1)
 
-    def __call__(self, rgb: np.ndarray, trimap: np.ndarray) -> Layers:
+    def __call__(self, rgb: np.ndarray, guide: Guide, linear_light: bool = False) -> Estimate:
+        return Estimate(*self._solve(rgb, guide.trimap), guide.trimap)
+
+    def _solve(self, rgb: np.ndarray, trimap: np.ndarray) -> Layers:
         if _fits_one_pass(trimap):
             alpha, foreground = self._refine(rgb, trimap)
         else:
@@ -65,12 +72,9 @@ class RefinedMethod:
         """The trimap, narrowed by the coarse result, and the layers for what is still unknown."""
         small_trimap = _halve(trimap)
         small_rgb = resize(rgb, small_trimap.shape)
-        coarse, coarse_colours = self(small_rgb, small_trimap)
+        coarse, coarse_colours = self._solve(small_rgb, small_trimap)
         cv2.copyTo(to_float(small_rgb), (coarse == 1).view(np.uint8), coarse_colours)
-        settled = trimap_from_regions(
-            shrink(coarse > 1 - _SETTLED, _SETTLED_RADIUS),
-            shrink(coarse < _SETTLED, _SETTLED_RADIUS),
-        )
+        settled = trimap_around(coarse, _SETTLED_RADIUS, _SETTLED)
         settled = cv2.resize(settled, trimap.shape[::-1], interpolation=cv2.INTER_NEAREST)
         trimap = np.where(trimap == UNKNOWN, settled, trimap)
 

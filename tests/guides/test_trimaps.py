@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from deeplab_matting import InputError
+from deeplab_matting.guides.trimaps import read_trimap, snap_greys
 from deeplab_matting.imaging.photo import read_photo
-from deeplab_matting.imaging.trimap import read_trimap, snap_greys, trimap_around
+from deeplab_matting.imaging.trimap import trimap_around
 from tests.support import save, stored_as
 from tests.support import scene as make_scene
 

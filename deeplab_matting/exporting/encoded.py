@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from deeplab_matting.imaging import trimap as trimaps
+from deeplab_matting.guides import trimaps
 from deeplab_matting.imaging.photo import FLIPPED, MIRRORED, TRANSPOSED
+from deeplab_matting.imaging.trimap import UNKNOWN
 
 _ORIENTATION_TAG = 0x0112
 
@@ -70,7 +71,7 @@ def decode_trimap(file: tf.Tensor, max_pixels: int) -> tf.Tensor:
         trimaps.has_black_and_white(grey, opaque, xp),
     )
     grey = require(painted, grey, "Paint the trimap in 8-bit black, grey and white.")
-    return tf.where(opaque, grey, tf.constant(trimaps.UNKNOWN, tf.uint8))
+    return tf.where(opaque, grey, tf.constant(UNKNOWN, tf.uint8))
 
 
 def _orientation(file: tf.Tensor) -> tf.Tensor:

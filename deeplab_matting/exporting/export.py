@@ -1,25 +1,31 @@
 """Writing a model as a SavedModel or a LiteRT model, checked before it is published."""
 
-import contextlib
 import dataclasses
-import io
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 import tensorflow as tf
 
-from deeplab_matting.classical.hints import compute_hints
 from deeplab_matting.errors import InputError
+from deeplab_matting.exporting.checking import (
+    FLOAT32_TOLERANCE,
+    REDUCED_TOLERANCE,
+    probe,
+    require_agreement,
+)
+from deeplab_matting.exporting.litert import write_litert
+from deeplab_matting.exporting.refiner import export_refiner
+from deeplab_matting.exporting.signatures import ServingModule
+from deeplab_matting.exporting.window import Window
+from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.files import PathLike, check_writable, staged
-from deeplab_matting.imaging.hint_layout import HINT_CHANNELS
-from deeplab_matting.imaging.photo import read_photo, to_float
-from deeplab_matting.imaging.sample import DEMO_PHOTO, DEMO_TRIMAP
-from deeplab_matting.imaging.trimap import UNKNOWN, read_trimap
+from deeplab_matting.imaging.photo import to_float
+from deeplab_matting.imaging.trimap import UNKNOWN
+from deeplab_matting.methods.context_aware import ContextAwareMethod
+from deeplab_matting.methods.method import NetworkOptions
 from deeplab_matting.modeling.context_aware import ContextAwareNetwork
 from deeplab_matting.modeling.refiner import Refiner
-from deeplab_matting.serving.litert import LiteRtModel
-from deeplab_matting.serving.manifest import (
+from deeplab_matting.runtime.manifest import (
     LITERT_MODEL,
     MANIFEST,
     MAX_REQUEST_PIXELS,
@@ -27,12 +33,6 @@ from deeplab_matting.serving.manifest import (
     WINDOW_GRAPH,
     Manifest,
 )
-from deeplab_matting.serving.network import NetworkMethod, NetworkOptions
-from deeplab_matting.serving.signatures import ServingModule
-from deeplab_matting.serving.window import Window
-
-_FLOAT32_TOLERANCE = 2e-3  # the largest difference from the checkpoint
-_REDUCED_TOLERANCE = 1 / 255  # the mean difference
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,7 +80,7 @@ def export_model(
     with staged(export_dir) as draft:
         draft.mkdir()
         if isinstance(model, Refiner):
-            manifest = _export_refiner(model, draft)
+            manifest = export_refiner(model, draft)
         else:
             manifest = _export_network(model, draft, options)
         manifest.write()
@@ -101,12 +101,15 @@ def _export_network(network: ContextAwareNetwork, folder: Path, options: ExportO
     )
     module = ServingModule(window, options.precision, options.max_pixels)
     if manifest.format == "tflite":
-        _write_litert(window.with_weights("float32").get_concrete_function(), module, folder)
+        write_litert(window.with_weights("float32").get_concrete_function(), module, folder)
     else:
         _write_saved_model(window, module, folder)
 
-    rgb, trimap = _probe((97, 113))
+    rgb, trimap = probe((97, 113))
     expected = network({"image": to_float(rgb)[None], "trimap": to_float(trimap)[None, ..., None]})
+
+    def exported(precision: str) -> tuple[np.ndarray, np.ndarray]:
+        return ContextAwareMethod(manifest, NetworkOptions(precision))(rgb, Guide(trimap))[:2]
 
     def errors(alpha: np.ndarray, foreground: np.ndarray) -> dict[str, np.ndarray]:
         results = {"alpha": alpha, "foreground": foreground}
@@ -115,19 +118,19 @@ def _export_network(network: ContextAwareNetwork, folder: Path, options: ExportO
             for name, tensor in expected.items()
         }
 
-    for error in errors(*NetworkMethod(manifest, NetworkOptions("float32"))(rgb, trimap)).values():
-        _require_agreement(error.max(), _FLOAT32_TOLERANCE)
+    for error in errors(*exported("float32")).values():
+        require_agreement(error.max(), FLOAT32_TOLERANCE)
     if manifest.format == "tflite":
         return manifest
-    reduced = errors(*NetworkMethod(manifest, NetworkOptions("bfloat16"))(rgb, trimap))
-    bfloat16 = bool(reduced["alpha"].mean() <= _REDUCED_TOLERANCE)
+    reduced = errors(*exported("bfloat16"))
+    bfloat16 = bool(reduced["alpha"].mean() <= REDUCED_TOLERANCE)
     if options.precision == "bfloat16" and not bfloat16:
         raise InputError("bfloat16 changes this model's alpha too much; leave --precision out.")
     if trimap.size <= options.max_pixels:
         signature = tf.saved_model.load(str(folder)).signatures["serving_default"]
         served = signature(image=tf.constant(rgb[None]), trimap=tf.constant(trimap[None]))
         error = errors(served["alpha"].numpy()[0], served["foreground"].numpy()[0])["alpha"]
-        _require_agreement(error.mean(), _REDUCED_TOLERANCE)
+        require_agreement(error.mean(), REDUCED_TOLERANCE)
     return dataclasses.replace(manifest, bfloat16=bfloat16)
 
 
@@ -137,55 +140,3 @@ def _write_saved_model(window: Window, module: ServingModule, folder: Path) -> N
         file = folder / WINDOW_GRAPH.format(precision=precision)
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(window.weightless_graph(precision))
-
-
-def _export_refiner(refiner: Refiner, folder: Path) -> Manifest:
-    """Weights are stored as float16, and once more as plain tensors for fine-tuning."""
-
-    def refine(hints: tf.Tensor) -> dict[str, tf.Tensor]:
-        return refiner({"hints": tf.cast(hints, tf.float32) * (1 / 255)})
-
-    module = tf.Module()
-    module.weights = [variable.value for variable in refiner.weights]
-    signature = [tf.TensorSpec([1, None, None, HINT_CHANNELS], tf.uint8, "hints")]
-    module.refine = tf.function(refine, signature, autograph=False)
-    _write_litert(module.refine.get_concrete_function(), module, folder, float16=True)
-    weights = {name: v.numpy().astype(np.float16) for name, v in refiner.named_variables().items()}
-    (folder / REFINER_WEIGHTS).write_bytes(safetensors.numpy.save(weights))
-
-    manifest = Manifest(folder, "refiner", "tflite", parameters=refiner.count_params())
-    rgb, trimap = _probe((96, 112))
-    hints = compute_hints(to_float(rgb), trimap)[None]
-    results = LiteRtModel(manifest, threads=1)(hints=hints)
-    for name, tensor in refine(hints).items():
-        difference = np.abs(tensor.numpy() - results[name])[0, trimap == UNKNOWN]
-        _require_agreement(difference.mean(), _REDUCED_TOLERANCE)
-    return manifest
-
-
-def _write_litert(
-    function: tf.types.experimental.ConcreteFunction,
-    module: tf.Module,
-    folder: Path,
-    float16: bool = False,
-) -> None:
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
-    if float16:
-        converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        converter.target_spec.supported_types = [tf.float16]
-    with contextlib.redirect_stdout(io.StringIO()):
-        (folder / LITERT_MODEL).write_bytes(converter.convert())
-
-
-def _probe(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """Hair against a wall, with all three regions."""
-    photo, window = read_photo(DEMO_PHOTO), np.s_[: shape[0], 130 : 130 + shape[1]]
-    return photo.rgb[window].copy(), read_trimap(DEMO_TRIMAP, photo)[window].copy()
-
-
-def _require_agreement(difference: float, tolerance: float) -> None:
-    if not difference <= tolerance:
-        raise InputError(
-            f"The export differs from its checkpoint by {difference:.2g}, so nothing was written; "
-            "check that the checkpoint's weights are finite."
-        )

@@ -10,10 +10,10 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.colours import composite, cover
 from deeplab_matting.imaging.photo import ImageLike, Photo, quantize, read_photo, to_float
 
-Backdrop = ImageLike | tuple[int, int, int]
+Background = ImageLike | tuple[int, int, int]
 
 
-def read_backdrop(source: Backdrop) -> Photo:
+def read_background(source: Background) -> Photo:
     """A photo, a CSS colour such as `white` or `#00ff00`, or 8-bit (R, G, B)."""
     if isinstance(source, str) and not os.path.isfile(source):
         try:
@@ -27,17 +27,21 @@ def read_backdrop(source: Backdrop) -> Photo:
     return read_photo(np.array([[source]]) if isinstance(source, tuple) else source, "background")
 
 
-def paint_backdrop(backdrop: Photo, shape: tuple[int, ...], profile: bytes | None) -> np.ndarray:
+def paint_background(
+    background: Photo, shape: tuple[int, ...], profile: bytes | None
+) -> np.ndarray:
     """Float32 RGB that fills `shape`, in the colour space of `profile` (None is sRGB)."""
-    pixels = to_float(cover(backdrop.rgb, shape))
-    if backdrop.opacity is not None:
-        pixels = composite(pixels, to_float(cover(backdrop.opacity, shape)), np.ones(3, np.float32))
-    if backdrop.encoding.icc_profile == profile:
+    pixels = to_float(cover(background.rgb, shape))
+    if background.opacity is not None:
+        pixels = composite(
+            pixels, to_float(cover(background.opacity, shape)), np.ones(3, np.float32)
+        )
+    if background.encoding.icc_profile == profile:
         return pixels
     try:
         source, target = [
             ImageCms.ImageCmsProfile(io.BytesIO(data)) if data else ImageCms.createProfile("sRGB")
-            for data in (backdrop.encoding.icc_profile, profile)
+            for data in (background.encoding.icc_profile, profile)
         ]
         converted = ImageCms.profileToProfile(Image.fromarray(quantize(pixels)), source, target)
     except (OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too

@@ -7,11 +7,12 @@ from absl import flags
 from tqdm import tqdm
 
 from deeplab_matting.cli import process
+from deeplab_matting.methods.table import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
     from deeplab_matting.matter import Matter
 
-METHOD_HELP = "refined (the default), sparse or closed_form."
+METHOD_HELP = f"One of {', '.join(METHODS)}; by default {DEFAULT_METHOD}."
 
 
 def define_network_flags(values: flags.FlagValues) -> None:
@@ -36,7 +37,7 @@ def define_network_flags(values: flags.FlagValues) -> None:
 
 def load(values: flags.FlagValues, method: str | None, model: str | None) -> "Matter":
     from deeplab_matting.matter import load_matter
-    from deeplab_matting.serving.manifest import read_manifest
+    from deeplab_matting.runtime.manifest import read_manifest
 
     process.import_numba_alone()
     if model and read_manifest(model).format == "saved_model":

@@ -4,9 +4,10 @@ import functools
 
 import tensorflow as tf
 
-from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN, snap_greys
-from deeplab_matting.serving.encoded import decode_trimap, decode_upright, require
-from deeplab_matting.serving.window import IMAGE, TRIMAP, Outputs, Window
+from deeplab_matting.exporting.encoded import decode_trimap, decode_upright, require
+from deeplab_matting.exporting.window import IMAGE, TRIMAP, Outputs, Window
+from deeplab_matting.guides.trimaps import snap_greys
+from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN
 
 
 class ServingModule(tf.Module):

@@ -1,17 +1,16 @@
 """`matting.json`: what an exported folder holds, and in which version of the format."""
 
 import dataclasses
-import json
 from pathlib import Path
 
-from deeplab_matting.errors import InputError, refuse_newer
+from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.files import PathLike, write_json
+from deeplab_matting.versioned import stored_fields
 
 FORMAT_VERSION = 1
 MAX_REQUEST_PIXELS = 4_500_000  # by default; a little over the authors' canvas
 MANIFEST, LITERT_MODEL, REFINER_WEIGHTS = "matting.json", "model.tflite", "weights.safetensors"
 WINDOW_GRAPH = "assets.extra/window_{precision}.pb"  # what `cutout` runs of a SavedModel
-BUNDLED_REFINER = Path(__file__).parents[1] / "assets" / "refiner"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Manifest:
 
     def write(self) -> None:
         fields = {key: value for key, value in dataclasses.asdict(self).items() if key != "folder"}
-        write_json(self.folder / MANIFEST, fields)
+        write_json(self.folder / MANIFEST, fields, self.format_version)
 
 
 def read_manifest(path: PathLike) -> Manifest:
@@ -41,12 +40,9 @@ def read_manifest(path: PathLike) -> Manifest:
         if not versions:
             raise InputError(f"{path} is not an exported model; make one with `export`.")
         folder = max(versions, key=lambda version: int(version.name))
-    try:
-        fields = json.loads((folder / MANIFEST).read_bytes())
-        refuse_newer(fields["format_version"], FORMAT_VERSION, path)
+    text = (folder / MANIFEST).read_bytes()
+    with stored_fields(text, FORMAT_VERSION, path, damaged(folder)) as fields:
         return Manifest(folder, **fields)
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-        raise damaged(folder) from None
 
 
 def damaged(folder: Path) -> InputError:

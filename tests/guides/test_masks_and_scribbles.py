@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from deeplab_matting import InputError, cutout
-from deeplab_matting.imaging.masks import read_mask
+from deeplab_matting.guides.reading import read_guide
 from deeplab_matting.imaging.photo import read_photo
 from tests.support import save, to_bytes
 from tests.support import scene as make_scene
@@ -33,7 +33,9 @@ def test_masks_improve_on_their_hard_edge(mask):
 def test_the_band_scales_with_the_photo_and_can_be_set():
     def unknown_share(factor, band=None):
         scene = make_scene(240 * factor, 320 * factor)
-        return np.mean(read_mask(scene.alpha > 0.5, read_photo(scene.image), band) == 128)
+        return np.mean(
+            read_guide(read_photo(scene.image), mask=scene.alpha > 0.5, band=band).trimap == 128
+        )
 
     assert unknown_share(1) == pytest.approx(unknown_share(4), rel=0.25)
     assert unknown_share(1, band=20) == pytest.approx(2 * unknown_share(1, band=10), rel=0.1)
@@ -42,7 +44,7 @@ def test_the_band_scales_with_the_photo_and_can_be_set():
 def test_a_subject_thinner_than_the_band_survives():
     mask = np.zeros((100, 100), bool)
     mask[10:90, 48:52] = True
-    assert (read_mask(mask, read_photo(np.zeros((100, 100, 3))), band=20) == 255).any()
+    assert (read_guide(read_photo(np.zeros((100, 100, 3))), mask=mask, band=20).trimap == 255).any()
 
 
 def test_a_mask_of_another_shape_is_refused():

@@ -16,23 +16,26 @@ class Style:
     band: float | None = None
     background: Photo | None = None
     crop: bool = False
+    linear_light: bool = False
 
     def channels(self, output: str) -> int:
         return {"cutout": 4 if self.background is None else 3, "foreground": 3}.get(output, 1)
 
 
 @dataclasses.dataclass(frozen=True)
-class Task:
+class Job:
     image: Path
     guide: Path
     outputs: dict[str, Path]  # some of "cutout", "alpha", "foreground" and "trimap"
 
 
-def cut_out_file(matter: Matter, task: Task, style: Style, note: str = "") -> None:
-    photo = read_photo(task.image)
-    for kind, path in task.outputs.items():
+def cut_out_file(matter: Matter, job: Job, style: Style, note: str = "") -> None:
+    photo = read_photo(job.image)
+    for kind, path in job.outputs.items():
         output_format(path, style.channels(kind), photo.shape)
-    matte = matter(photo, band=style.band, **{style.guide: task.guide})
+    matte = matter(
+        photo, band=style.band, linear_light=style.linear_light, **{style.guide: job.guide}
+    )
     matte = dataclasses.replace(matte, encoding=dataclasses.replace(matte.encoding, note=note))
     framed = matte.cropped() if style.crop else matte
     savers = {
@@ -41,5 +44,5 @@ def cut_out_file(matter: Matter, task: Task, style: Style, note: str = "") -> No
         "foreground": framed.save_foreground,
         "trimap": matte.save_trimap,  # never cropped, so that it can be edited and used again
     }
-    for kind, path in task.outputs.items():
+    for kind, path in job.outputs.items():
         savers[kind](path)

@@ -1,23 +1,22 @@
 """Running an export of the paper's network on a photo of any size, within a memory budget."""
 
-import dataclasses
 import math
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.errors import InputError
+from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.photo import describe_size, to_float, to_uint8
 from deeplab_matting.imaging.tiles import Box, Tile, paste_tiles, plan_tiles
 from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN
-from deeplab_matting.serving.litert import LiteRtModel
-from deeplab_matting.serving.manifest import Manifest
+from deeplab_matting.methods.method import Estimate, NetworkOptions
+from deeplab_matting.runtime.litert import LiteRtModel
+from deeplab_matting.runtime.manifest import Manifest
 from deeplab_matting.threads import core_count
-
-PRECISIONS = ("auto", "float32", "bfloat16")
 
 RunWindow = Callable[..., dict[str, np.ndarray]]  # an export's copy of `Window.compute`
 
@@ -43,23 +42,9 @@ _MEMORY = {
 }
 
 
-@dataclasses.dataclass(frozen=True)
-class NetworkOptions:
-    precision: str = "auto"  # bfloat16 where this CPU has instructions for it
-    memory_gb: float = 6.0
-    canvas: int = 0  # pad to this square and compute every pixel, as the authors' demo does
-    progress: Callable[[list[Tile]], Iterable[Tile]] = dataclasses.field(
-        default=iter, compare=False
-    )
+class ContextAwareMethod:
+    needs_both_regions = False
 
-    def __post_init__(self) -> None:
-        if self.precision not in PRECISIONS:
-            raise InputError(
-                f"Unknown precision {self.precision}; choose from {', '.join(PRECISIONS)}."
-            )
-
-
-class NetworkMethod:
     def __init__(self, manifest: Manifest, options: NetworkOptions) -> None:
         self._manifest, self._options = manifest, options
         self._one_at_a_time = threading.Lock()  # or the budget would be spent twice
@@ -70,18 +55,19 @@ class NetworkMethod:
             self._window: RunWindow = LiteRtModel(manifest, core_count())
         else:
             # Only here, so that other methods never pay for importing TensorFlow.
-            from deeplab_matting.serving.saved_model import SavedWindow
+            from deeplab_matting.runtime.saved_model import SavedWindow
 
             self._window = saved = SavedWindow(manifest, options.precision)
             self.precision = saved.precision
 
-    def __call__(self, rgb: np.ndarray, trimap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, rgb: np.ndarray, guide: Guide, linear_light: bool = False) -> Estimate:
+        trimap = guide.trimap
         with self._one_at_a_time:
             alpha, foreground = self._run(to_uint8(rgb), trimap)
         if not self._manifest.has_foreground:
             alpha = np.where(trimap == UNKNOWN, alpha, trimap == FOREGROUND)
             foreground = estimate_layers(to_float(rgb), alpha)[0]
-        return alpha, foreground
+        return Estimate(alpha, foreground, trimap)
 
     def _run(self, rgb: np.ndarray, trimap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         whole, canvas = Box(0, 0, *trimap.shape), self._options.canvas

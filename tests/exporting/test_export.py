@@ -8,8 +8,8 @@ from PIL import Image
 from tensorflow.python.eager import context
 
 from deeplab_matting import InputError, cutout, load_matter
-from deeplab_matting.imaging.trimap import snap_greys
-from deeplab_matting.serving.export import ExportOptions, export_model
+from deeplab_matting.exporting.export import ExportOptions, export_model
+from deeplab_matting.guides.trimaps import snap_greys
 from tests.support import TINY, load, python, save, seeded_network, stored_as
 from tests.support import scene as make_scene
 

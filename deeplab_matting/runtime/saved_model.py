@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
-from deeplab_matting.serving.manifest import WINDOW_GRAPH, Manifest, damaged
+from deeplab_matting.runtime.manifest import WINDOW_GRAPH, Manifest, damaged
 
 _INPUTS = ("image", "trimap", "box", "canvas", "pooled")
 _OUTPUTS = ("alpha", "foreground", "means")

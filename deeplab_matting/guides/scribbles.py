@@ -1,13 +1,33 @@
 """Trimaps from white (keep) and black (remove) strokes."""
 
+import math
+
 import cv2
 import numpy as np
 
+from deeplab_matting.classical.solver import closed_form_alpha
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.photo import ImageLike, Photo, read_photo, to_uint8
-from deeplab_matting.imaging.trimap import fit_to_photo, trimap_from_regions
+from deeplab_matting.imaging.colours import resize, scaled_shape
+from deeplab_matting.imaging.photo import (
+    ImageLike,
+    Photo,
+    fit_to_photo,
+    read_photo,
+    to_float,
+    to_uint8,
+)
+from deeplab_matting.imaging.trimap import (
+    BACKGROUND,
+    FOREGROUND,
+    UNKNOWN,
+    trimap_around,
+    trimap_from_regions,
+)
 
 _NOISE = 24  # 8-bit levels by which saving as JPEG may change a pixel
+_WORKING_PIXELS = 200_000
+_SURE = 0.1  # how near to 0 or 1 the rough matte must be
+_MARGIN = 0.01  # of the geometric mean of the sides
 
 
 def read_scribbles(source: ImageLike, photo: Photo) -> np.ndarray:
@@ -30,6 +50,21 @@ def read_scribbles(source: ImageLike, photo: Photo) -> np.ndarray:
                 f"{layer.name} has no {colour} strokes; paint some on what to {purpose}."
             )
     return trimap_from_regions(white, black)
+
+
+def trimap_from_scribbles(rgb: np.ndarray, scribbles: np.ndarray) -> np.ndarray:
+    """Spread the scribbles by closed-form matting on a small copy, and keep what it is sure of."""
+    scale = min(1, math.sqrt(_WORKING_PIXELS / scribbles.size))
+    shape = np.maximum(scaled_shape(scribbles.shape, scale), 3).tolist()
+    white, black = (
+        resize((scribbles == label).astype(np.float32), shape) for label in (FOREGROUND, BACKGROUND)
+    )
+    rough = closed_form_alpha(
+        to_float(resize(rgb, shape)), trimap_from_regions(white > black, black > white)
+    )
+    rough, margin = resize(rough, scribbles.shape), _MARGIN * math.sqrt(scribbles.size)
+    trimap = trimap_around(rough, margin, _SURE)
+    return np.where(scribbles == UNKNOWN, trimap, scribbles)
 
 
 def _near_white_and_black(rgb: np.ndarray, tolerance: int) -> tuple[np.ndarray, np.ndarray]:

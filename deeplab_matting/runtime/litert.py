@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from deeplab_matting.serving.manifest import LITERT_MODEL, Manifest, damaged
+from deeplab_matting.runtime.manifest import LITERT_MODEL, Manifest, damaged
 
 
 class LiteRtModel:

@@ -1,0 +1,1 @@
+"""Writing a stored model: its graph, its signatures and its self-check."""

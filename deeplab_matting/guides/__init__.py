@@ -1,0 +1,1 @@
+"""What the user says to keep, in whichever form, as one `Guide`."""

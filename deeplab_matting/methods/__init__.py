@@ -1,0 +1,1 @@
+"""Ways to estimate the unknown pixels. `table` lists them."""

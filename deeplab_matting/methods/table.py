@@ -1,0 +1,54 @@
+"""The one list of methods, which the API, the flags, `evaluate` and the benchmarks all read.
+
+A method's module is imported only when it is loaded, so that `--help` is instant.
+"""
+
+import dataclasses
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from deeplab_matting.errors import InputError
+
+if TYPE_CHECKING:
+    from deeplab_matting.imaging.files import PathLike
+    from deeplab_matting.methods.method import Method, NetworkOptions
+
+BUNDLED_REFINER = Path(__file__).parents[1] / "assets" / "refiner"
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    implementation: str  # a `Method`, as module.Class within this package
+    export: Path | None = None  # the stored model that it runs
+
+
+METHODS = {
+    "refined": Row("refined.RefinedMethod", BUNDLED_REFINER),
+    "sparse": Row("classical.SparseMethod"),
+    "closed_form": Row("classical.ClosedFormMethod"),
+}
+DEFAULT_METHOD = "refined"
+
+# What runs an export, by its manifest's kind.
+_EXPORTS = {"refiner": "refined.RefinedMethod", "context_aware": "context_aware.ContextAwareMethod"}
+
+
+def load_method(name: str | None, model: "PathLike | None", options: "NetworkOptions") -> "Method":
+    """One of METHODS by `name`, or whichever runs the exported `model`."""
+    from deeplab_matting.runtime.manifest import read_manifest
+
+    if name is not None and model is not None:
+        raise InputError("Give a method or a model, not both.")
+    if name not in (None, *METHODS):
+        raise InputError(f"Unknown method {name}; choose from {', '.join(METHODS)}.")
+    row = METHODS[name or DEFAULT_METHOD]
+    folder = row.export if model is None else model
+    manifest = None if folder is None else read_manifest(folder)
+    module, class_name = (_EXPORTS[manifest.kind] if manifest else row.implementation).split(".")
+    method = getattr(importlib.import_module(f"deeplab_matting.methods.{module}"), class_name)
+    if manifest and manifest.kind == "context_aware":
+        return method(manifest, options)
+    if options != type(options)():
+        raise InputError("precision, memory_gb and canvas apply to the paper's network only.")
+    return method(manifest) if manifest else method()

@@ -1,0 +1,1 @@
+"""Running a stored model, without the code that built it."""

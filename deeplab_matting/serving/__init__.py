@@ -1,1 +1,0 @@
-"""Exports: writing them, and running them."""
