@@ -1,7 +1,9 @@
 """The Python API: choose a method, then photos and guides in, mattes out."""
 
+import dataclasses
 import functools
-import os
+import uuid
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -13,18 +15,33 @@ from deeplab_matting.guides.reading import read_guide
 from deeplab_matting.imaging.files import PathLike
 from deeplab_matting.imaging.matte import INVISIBLE, Matte
 from deeplab_matting.imaging.photo import ImageLike, Photo, read_photo, to_float
+from deeplab_matting.imaging.sources import name_of
 from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN
 from deeplab_matting.methods.method import Estimate, Method, NetworkOptions
 from deeplab_matting.methods.table import load_method
+from deeplab_matting.runtime.manifest import read_manifest
 
 _SMALLEST_SIDE = 3  # the matting Laplacian's window
 
 
-class Matter:
-    """A loaded method. It may be called from several threads at once."""
+@dataclasses.dataclass(frozen=True)
+class _Origin:
+    """What a matter was loaded from. `load` tells apart two loads of a folder that has changed."""
 
-    def __init__(self, method: Method) -> None:
-        self._method = method
+    method: str | None
+    export: Path | None
+    options: NetworkOptions
+    load: uuid.UUID = dataclasses.field(default_factory=uuid.uuid4)
+
+
+class Matter:
+    """A loaded method. It may be called from several threads at once, and pickled."""
+
+    def __init__(self, method: Method, origin: _Origin | None = None) -> None:
+        self._method, self._origin = method, origin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (_load_again, (self._origin,)) if self._origin else (Matter, (self._method,))
 
     def __call__(
         self,
@@ -40,7 +57,7 @@ class Matter:
         photo = read_photo(image)
         guide = read_guide(photo, trimap, mask, scribbles, band)
         source = next(given for given in (trimap, mask, scribbles) if given is not None)
-        name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The trimap"
+        name = name_of(source, "trimap")
         return _finish(photo, self._estimate(photo.rgb, guide, name, linear_light), linear_light)
 
     def _estimate(self, rgb: np.ndarray, guide: Guide, name: str, linear_light: bool) -> Estimate:
@@ -72,7 +89,17 @@ def load_matter(method: str | None = None, model: PathLike | None = None, **opti
 
     `options` are those of NetworkOptions, and apply to exports of the paper's network.
     """
-    return Matter(load_method(method, model, NetworkOptions(**options)))
+    settings = NetworkOptions(**options)
+    loaded = load_method(method, model, settings)
+    # Pinned, so that a copy runs the same export from any folder, even once a newer one is there.
+    export = None if model is None else read_manifest(model).folder.resolve()
+    return Matter(loaded, _Origin(method, export, dataclasses.replace(settings, progress=iter)))
+
+
+@functools.lru_cache(maxsize=4)
+def _load_again(origin: _Origin) -> Matter:
+    """Cached, because a pool sends the matter along with every task."""
+    return Matter(load_method(origin.method, origin.export, origin.options), origin)
 
 
 def cutout(
@@ -86,7 +113,7 @@ def cutout(
     method: str | None = None,
     model: PathLike | None = None,
 ) -> Matte:
-    """Matte one photo. Inputs are paths, PIL images or arrays. A `model` is loaded each time."""
+    """Matte one photo. Inputs are files, PIL images or arrays. A `model` is loaded each time."""
     matter = _bundled_matter(method) if model is None else load_matter(method, model)
     return matter(
         image, trimap, mask=mask, scribbles=scribbles, band=band, linear_light=linear_light

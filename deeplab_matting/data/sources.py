@@ -19,6 +19,7 @@ from deeplab_matting.imaging.layouts import (
     FOREGROUND_FOLDERS,
     PHOTO_FOLDERS,
     TEST_FOLDERS,
+    is_coarse,
     read_alpha,
     subfolder,
 )
@@ -32,6 +33,7 @@ class Subject:
     colours: np.ndarray  # [H, W, 3], straight
     alpha: np.ndarray  # [H, W]
     photo: np.ndarray | None = None  # the real photo, if the colours were estimated from one
+    coarse: bool = False  # the alpha is a segmentation mask: right in the large, but not at edges
 
     def filled_colours(self) -> np.ndarray:
         """The colours, continued over transparent pixels so that resizing blends in no junk."""
@@ -53,7 +55,8 @@ def find_sources(root: PathLike) -> list[Source]:
     for folder in sorted(folder for folder in parents if folder.is_relative_to(root)):
         if not claimed.isdisjoint(folder.parents):
             continue
-        if folder != root and folder.name.lower() in TEST_FOLDERS:
+        # A folder that the user names is meant, unless it is a public benchmark.
+        if folder.name.lower() in (TEST_FOLDERS if folder != root else ("duts-te",)):
             logging.getLogger(__name__).warning("Left out %s: it is a test set.", folder)
             claimed.add(folder)
         elif pairs := _paired_sources(folder):
@@ -84,9 +87,10 @@ def _paired_sources(folder: Path) -> list[Source]:
     def load(name: str, _: np.random.Generator) -> Subject:
         picture = read_photo(pictures[name])
         colours, alpha = to_float(picture.rgb), read_alpha(alphas[name], picture)
+        coarse = is_coarse(alpha, alphas.folder)
         if foreground_folder:
-            return Subject(colours, alpha)
-        return Subject(estimate_layers(colours, alpha)[0], alpha, photo=colours)
+            return Subject(colours, alpha, coarse=coarse)
+        return Subject(estimate_layers(colours, alpha)[0], alpha, photo=colours, coarse=coarse)
 
     return [Source(str(colour_folder / name), functools.partial(load, name)) for name in pictures]
 

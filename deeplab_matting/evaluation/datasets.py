@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from deeplab_matting.imaging.trimap import trimap_around
 
 GENERATED_TRIMAP_RADIUS = 15
 _NOISE = 5.5 / 255  # a measured alpha is speckled where it should be solid
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Case:
     trimap: np.ndarray
     alpha: np.ndarray | None = None  # the truth, uint8 [H, W]
     foreground: np.ndarray | None = None  # the truth, uint8 [H, W, 3]
+    linear_light: bool = False  # whether `alpha` is coverage in linear light
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Dataset:
     folder: Path
     trimaps: str  # where they came from, for the report
     cases: dict[str, Callable[[], Case]]
+    linear_light: bool = False  # whether the true alphas are coverage in linear light
 
 
 def open_dataset(
@@ -60,6 +64,8 @@ def open_dataset(
         )
     if not dataset.cases:
         raise InputError(f"{root} holds no photos; check --dataset.")
+    if dataset.linear_light:
+        _log.info("%s gives alpha as coverage in linear light, so methods are asked for it.", root)
     return dataset
 
 
@@ -76,6 +82,7 @@ def _photo_folders(root: Path, trimap_set: str | None) -> Dataset:
     trimaps = ImageFolder(_choose_set(trimap_folder, trimap_set)) if trimap_folder else None
     if trimaps is None and alphas is None:
         raise InputError(f"{root} has neither trimap/ nor alpha/; add one.")
+    linear_light = bool(ending)
 
     def load(name: str) -> Case:
         photo = read_photo(photos[name])
@@ -84,11 +91,11 @@ def _photo_folders(root: Path, trimap_set: str | None) -> Dataset:
         if foregrounds and alpha is not None:
             layer = read_photo(foregrounds[name], "foreground")
             foreground = fit_to_photo(to_uint8(layer.rgb), layer.name, photo)
-        return Case(name, photo, _trimap(trimaps, name, photo, alpha), alpha, foreground)
+        trimap = _trimap(trimaps, name, photo, alpha)
+        return Case(name, photo, trimap, alpha, foreground, linear_light)
 
-    return Dataset(
-        root, _describe(trimaps, root), {name: functools.partial(load, name) for name in photos}
-    )
+    cases: dict[str, Callable[[], Case]] = {name: functools.partial(load, name) for name in photos}
+    return Dataset(root, _describe(trimaps, root), cases, linear_light)
 
 
 def _composited(root: Path, backgrounds: PathLike | None) -> Dataset:

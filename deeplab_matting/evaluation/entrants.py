@@ -28,10 +28,10 @@ class Prediction:
 Entrant = Callable[[Case], Prediction]
 
 
-def from_matter(matter: Callable[[Photo, np.ndarray], Matte]) -> Entrant:
+def from_matter(matter: Callable[..., Matte]) -> Entrant:
     def predict(case: Case) -> Prediction:
         try:
-            matte = matter(case.photo, case.trimap)
+            matte = matter(case.photo, case.trimap, linear_light=case.linear_light)
         except InputError as error:
             raise InputError(f"{case.name}: {error}") from None
         return Prediction(quantize(matte.alpha), quantize(matte.foreground))

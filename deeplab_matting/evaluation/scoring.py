@@ -70,6 +70,7 @@ def summarise(dataset: Dataset, results: list[dict[str, Scores]]) -> dict[str, A
     return {
         "dataset": dataset.folder.resolve().name,
         "trimaps": dataset.trimaps,
+        "linear_light": dataset.linear_light,
         "units": UNITS,
         **next(iter(methods.values())),
         "methods": methods,

@@ -21,7 +21,9 @@ def with_dilated_trimaps(dataset: Dataset, radius: int) -> Dataset:
         return dataclasses.replace(case, name=f"{name} dilated by {radius} px", trimap=trimap)
 
     cases = {name: functools.partial(load, name) for name in dataset.cases}
-    return Dataset(dataset.folder, f"the true alpha, dilated by {radius} px", dict(cases))
+    return dataclasses.replace(
+        dataset, trimaps=f"the true alpha, dilated by {radius} px", cases=dict(cases)
+    )
 
 
 def plot(radii: list[int], errors: dict[str, list[float]]) -> bytes:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from deeplab_matting.imaging.files import PathLike
@@ -19,13 +20,17 @@ PHOTO_FOLDERS = (
     "input_training_lowres",
     "input_training_highres",
     "input_lowres",
+    "duts-tr-image",
+    "duts-te-image",
 )
+_DUTS_MASKS = ("duts-tr-mask", "duts-te-mask")
+MASK_FOLDERS = ("mask", "masks", *_DUTS_MASKS)  # AIM-500 and its kin keep true alphas in mask/
 ALPHA_FOLDERS = (
     "alpha_copy",
     "alpha",
     "alphas",
     "gt",
-    "mask",
+    *MASK_FOLDERS,
     "gt_training_lowres",
     "gt_training_highres",
 )
@@ -37,7 +42,9 @@ TRIMAP_FOLDERS = (
     "trimap_lowres",
 )
 FOREGROUND_FOLDERS = ("fg_copy", "fg", "foreground", "foregrounds")
-TEST_FOLDERS = ("test_set", "test", "validation", "p3m-500-p", "p3m-500-np")
+TEST_FOLDERS = ("test_set", "test", "validation", "p3m-500-p", "p3m-500-np", "duts-te")
+
+_HARD_WIDTH = 1.2  # soft pixels for each pixel of outline
 
 
 def subfolder(folder: Path, names: tuple[str, ...]) -> Path | None:
@@ -49,6 +56,17 @@ def subfolder(folder: Path, names: tuple[str, ...]) -> Path | None:
 def read_alpha(path: PathLike, photo: Photo) -> np.ndarray:
     layer = read_photo(path, "alpha")
     return fit_to_photo(alpha_of(layer), layer.name, photo)
+
+
+def is_coarse(alpha: np.ndarray, folder: Path) -> bool:
+    """Whether `alpha`, in 0..1, is a segmentation mask: DUTS's, or a hard outline in mask/."""
+    if folder.name.lower() in _DUTS_MASKS:
+        return True
+    if folder.name.lower() not in MASK_FOLDERS:
+        return False
+    inside = (alpha > 0.5).view(np.uint8)
+    outline = np.count_nonzero(inside > cv2.erode(inside, None))
+    return bool(np.count_nonzero((alpha > 0.1) & (alpha < 0.9)) <= _HARD_WIDTH * outline)
 
 
 def alpha_of(layer: Photo) -> np.ndarray:

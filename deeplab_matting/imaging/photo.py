@@ -3,7 +3,7 @@
 import dataclasses
 import io
 import logging
-import os
+from typing import IO, cast
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageCms
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.files import PathLike
+from deeplab_matting.imaging.sources import FileLike, is_file_like, name_of, opened
 
 MAX_PIXELS = 250_000_000
 # The EXIF orientations that need each of these steps, in this order, to come upright.
@@ -53,20 +53,23 @@ class Photo:
         return self.rgb.shape[0], self.rgb.shape[1]
 
 
-ImageLike = PathLike | np.ndarray | Image.Image | Photo
+ImageLike = FileLike | np.ndarray | Image.Image | Photo
 
 
 def read_photo(source: ImageLike, role: str = "photo") -> Photo:
-    """Read a path, a PIL image or an array. Messages call a source without a path by its `role`."""
+    """Read a file, a PIL image or an array. Messages call a source without a name by its `role`."""
     if isinstance(source, Photo):
         return source
-    if isinstance(source, Image.Image):
-        return _from_pillow(source, f"The {role}")
-    if not isinstance(source, str | os.PathLike):
-        return _from_array(np.asarray(source), f"The {role}")
-    name = os.fspath(source)
+    name = name_of(source, role)
     try:
-        with open(name, "rb") as file, Image.open(file, formats=_FORMATS) as image:
+        if isinstance(source, Image.Image):
+            return _from_pillow(source, name)
+        if not is_file_like(source):
+            return _from_array(np.asarray(source), name)
+        with (
+            opened(cast(FileLike, source), name) as file,
+            Image.open(file, formats=_FORMATS) as image,
+        ):
             return _from_pillow(image, name, file)
     except InputError:
         raise
@@ -78,7 +81,7 @@ def read_photo(source: ImageLike, role: str = "photo") -> Photo:
         ) from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())
-        raise InputError(f"Cannot read {name} ({cause}); check the {role} file.") from None
+        raise InputError(f"{name} cannot be read ({cause}); check the {role} file.") from None
 
 
 def to_float(pixels: np.ndarray) -> np.ndarray:
@@ -133,7 +136,7 @@ def _too_large(name: str) -> InputError:
     return InputError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels; shrink it.")
 
 
-def _from_pillow(image: Image.Image, name: str, file: io.BufferedReader | None = None) -> Photo:
+def _from_pillow(image: Image.Image, name: str, file: IO[bytes] | None = None) -> Photo:
     if image.width * image.height > MAX_PIXELS:
         raise _too_large(name)
     deep_colour = _is_deep_colour(image)
@@ -181,7 +184,7 @@ def _is_deep_colour(image: Image.Image) -> bool:
     return image.format == "PNG" and any(";16" in tile.args for tile in getattr(image, "tile", []))
 
 
-def _decode_deep_colour(file: io.BufferedReader, tags: Image.Exif, orientation: int) -> np.ndarray:
+def _decode_deep_colour(file: IO[bytes], tags: Image.Exif, orientation: int) -> np.ndarray:
     file.seek(0)
     if tags.get(ExifTags.Base.PlanarConfiguration) == 2:
         import tifffile  # only it reads Photoshop's "per channel" order at 16 bits
