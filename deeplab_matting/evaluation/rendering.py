@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import jinja2
 import numpy as np
 
@@ -18,5 +19,13 @@ def render_page(template: str, **data: Any) -> bytes:
 
 
 def fit_page(pixels: np.ndarray, longest_side: int = LONGEST_SIDE) -> np.ndarray:
+    """Shrink uint8 [H, W], [H, W, 3] or straight RGBA `pixels`, if they are too large."""
     scale = longest_side / max(pixels.shape[:2])
-    return resize(pixels, scaled_shape(pixels.shape, scale)) if scale < 1 else pixels
+    if scale >= 1:
+        return pixels
+    shape = scaled_shape(pixels.shape, scale)
+    if pixels.shape[2:] != (4,):
+        return resize(pixels, shape)
+    # Premultiplied, or the colours of transparent pixels would show as a fringe.
+    shrunk = resize(cv2.cvtColor(pixels, cv2.COLOR_RGBA2mRGBA), shape)
+    return cv2.cvtColor(shrunk, cv2.COLOR_mRGBA2RGBA)

@@ -16,6 +16,7 @@ from deeplab_matting.imaging.trimap import UNKNOWN
 from deeplab_matting.imaging.writing import write_image
 
 REPORT_FILE, PICTURES = "report.html", "report_files"
+_HIGHER_IS_BETTER = {"iou"}
 
 
 def write_pictures(folder: Path, number: int, case: Case, predictions: list[Prediction]) -> None:
@@ -33,13 +34,19 @@ def write_pictures(folder: Path, number: int, case: Case, predictions: list[Pred
 
 
 def write_report(folder: Path, summary: dict[str, Any]) -> None:
+    """`summary` is the content of `metrics.json`. Each score that some image has gets a column."""
     methods = [{"name": name, **scores} for name, scores in summary["methods"].items()]
     scored = {key for method in methods for image in method["images"] for key in image}
     page = render_page(
         "report.html",
         **{key: summary[key] for key in ("dataset", "trimaps", "units")},
         methods=methods,
-        metrics=[(key, label) for key, label in LABELS.items() if key in scored],
+        linearLight=bool(summary.get("linear_light")),
+        metrics=[
+            {"key": key, "label": label, "higherIsBetter": key in _HIGHER_IS_BETTER}
+            for key, label in LABELS.items()
+            if key in scored
+        ],
         pictures=PICTURES,
         longestSide=LONGEST_SIDE,
     )

@@ -33,6 +33,11 @@ class Preference(NamedTuple):
     deviation: float | None  # the sample's; one participant has none
 
 
+class _Answers(NamedTuple):
+    revision: int  # rises with each choice or correction; a file without one has no corrections
+    share: float
+
+
 def make_trials(dataset: Dataset, entrants: dict[str, Entrant]) -> Iterator[dict[str, Any]]:
     """The source and both results, on black or white, whichever shows the subject's edge better."""
 
@@ -58,17 +63,22 @@ def study_page(trials: list[dict[str, Any]], methods: list[str]) -> bytes:
 
 
 def tally(files: Iterable[Path]) -> list[Preference]:
-    """One row for each pair of methods. Copies of a participant's file count once."""
-    groups: dict[tuple[str, str], dict[tuple[str, str], float]] = collections.defaultdict(dict)
+    """One row for each pair of methods. A participant counts once, by their latest file."""
+    groups: dict[tuple[str, str], dict[tuple[str, str], _Answers]] = collections.defaultdict(dict)
     for file in files:
         damaged = InputError(f"{file} is not a file of saved choices; move it away.")
         with stored_fields(file.read_bytes(), FORMAT_VERSION, file, damaged) as saved:
             ours, other = saved["methods"]
-            share = statistics.fmean(choice["preferred"] == 0 for choice in saved["choices"])
-            groups[ours, other][saved["study"], saved["participant"]] = share
+            preferred = [choice["preferred"] for choice in saved["choices"]]
+            if not set(preferred) <= {0, 1}:
+                raise damaged
+            share = statistics.fmean(result == 0 for result in preferred)
+            answers = _Answers(int(saved.get("revision", 0)), share)
+            group, participant = groups[ours, other], (saved["study"], saved["participant"])
+            group[participant] = max(answers, group.get(participant, answers))
     rows = []
     for pair, by_participant in sorted(groups.items()):
-        shares = list(by_participant.values())
+        shares = [answers.share for answers in by_participant.values()]
         deviation = statistics.stdev(shares) if len(shares) > 1 else None
         rows.append(Preference(*pair, len(shares), statistics.fmean(shares), deviation))
     return rows
