@@ -5,7 +5,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from deeplab_matting.guides import trimaps
-from deeplab_matting.imaging.photo import FLIPPED, MIRRORED, TRANSPOSED
+from deeplab_matting.imaging.decoding import FLIPPED, MIRRORED, TRANSPOSED
 from deeplab_matting.imaging.trimap import UNKNOWN
 
 _ORIENTATION_TAG = 0x0112

@@ -7,13 +7,13 @@ import numpy as np
 
 from deeplab_matting.errors import InputError
 from deeplab_matting.guides.trimaps import refuse_photo, to_grey
+from deeplab_matting.imaging.decoding import turn_upright
 from deeplab_matting.imaging.photo import (
     ImageLike,
     Photo,
     describe_size,
     read_photo,
     to_uint8,
-    turn_upright,
 )
 
 

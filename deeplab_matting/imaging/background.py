@@ -1,12 +1,12 @@
 """A new background for a cut-out: a colour or a photo."""
 
-import io
 import os
 
 import numpy as np
-from PIL import Image, ImageCms, ImageColor
+from PIL import Image, ImageColor
 
 from deeplab_matting.errors import InputError
+from deeplab_matting.imaging import profiles
 from deeplab_matting.imaging.colours import composite, cover
 from deeplab_matting.imaging.photo import ImageLike, Photo, quantize, read_photo, to_float
 
@@ -38,12 +38,5 @@ def paint_background(
         )
     if background.encoding.icc_profile == profile:
         return pixels
-    try:
-        source, target = [
-            ImageCms.ImageCmsProfile(io.BytesIO(data)) if data else ImageCms.createProfile("sRGB")
-            for data in (background.encoding.icc_profile, profile)
-        ]
-        converted = ImageCms.profileToProfile(Image.fromarray(quantize(pixels)), source, target)
-    except (OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too
-        return pixels
-    return to_float(np.asarray(converted))
+    image = Image.fromarray(quantize(pixels))
+    return to_float(profiles.convert(image, background.encoding.icc_profile, profile))

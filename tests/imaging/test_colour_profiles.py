@@ -1,10 +1,11 @@
 """ICC profiles built here, whose effect can be worked out by hand."""
 
+import io
 import struct
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from deeplab_matting import cutout
 from deeplab_matting.imaging.photo import read_photo
@@ -56,3 +57,46 @@ def test_a_new_background_is_converted_to_the_photos_profile(tmp_path, scene, ta
     )
     corner = cutout(photo, scene.trimap).composite(background)[-1, -1]
     np.testing.assert_allclose(255 * corner, (30, 90, 200), atol=2)
+
+
+def as_shown(source):
+    """The first pixel in sRGB, through the profile that the outputs would carry."""
+    photo = read_photo(source)
+    stated = io.BytesIO(photo.encoding.icc_profile or SRGB)
+    shown = ImageCms.profileToProfile(Image.fromarray(photo.rgb), stated, io.BytesIO(SRGB))
+    return shown.getpixel((0, 0))
+
+
+FROM_P3 = np.array([[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]])
+P3_RED = np.array([202, 76, 53])
+P3_POINTS = struct.pack(">8I", 31270, 32900, 68000, 32000, 26500, 69000, 15000, 6000)
+
+
+@pytest.mark.parametrize(
+    "chunks, stored, shown",
+    [
+        ({b"gAMA": struct.pack(">I", 100_000)}, (51,) * 3, srgb_encoded(np.array(0.2))),
+        ({b"gAMA": struct.pack(">I", 45_455)}, (20,) * 3, 20),
+        ({b"gAMA": struct.pack(">I", 100_000), b"sRGB": b"\0"}, (51,) * 3, 51),
+        ({b"cHRM": P3_POINTS}, (202, 76, 53), srgb_encoded(FROM_P3 @ (P3_RED / 255) ** 2.2)),
+        ({b"cICP": bytes([12, 13, 0, 1])}, (202, 76, 53), (220, 63, 40)),
+        # 100 nits in PQ, and half of HLG's signal
+        ({b"cICP": bytes([9, 16, 0, 1])}, (130,) * 3, srgb_encoded(np.array(101.5 / 203))),
+        ({b"cICP": bytes([9, 18, 0, 1])}, (128,) * 3, srgb_encoded(np.array(0.084 / 0.265))),
+    ],
+)
+def test_pngs_colour_chunks_become_a_profile(tmp_path, chunks, stored, shown):
+    info = PngImagePlugin.PngInfo()
+    for chunk in chunks.items():
+        info.add(*chunk)
+    path = save(tmp_path / "a.png", Image.new("RGB", (4, 4), stored), pnginfo=info)
+    np.testing.assert_allclose(as_shown(path), shown, atol=2)
+
+
+@pytest.mark.parametrize("suffix", ["heic", "avif"])
+def test_display_p3_stated_by_its_code_is_kept(tmp_path, suffix):
+    options = {"quality": 100, "save_nclx_profile": True, "color_primaries": 1}
+    path = save(tmp_path / f"a.{suffix}", Image.new("RGB", (16, 16), (202, 76, 53)), **options)
+    assert read_photo(path).encoding.icc_profile is None
+    in_p3 = path.read_bytes().replace(b"nclx\0\x01", b"nclx\0\x0c")
+    np.testing.assert_allclose(as_shown(in_p3), (220, 63, 40), atol=3)

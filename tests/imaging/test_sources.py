@@ -12,7 +12,7 @@ from deeplab_matting.imaging.background import read_background
 from deeplab_matting.imaging.photo import read_photo
 from deeplab_matting.imaging.writing import encode
 from deeplab_matting.methods.table import BUNDLED_REFINER
-from tests.support import python
+from tests.support import python, save
 
 
 def just_written(content):
@@ -65,10 +65,11 @@ def test_a_pickled_matter_is_small_and_loads_once_from_any_folder(scene, monkeyp
 
 
 def test_a_used_matter_works_in_spawned_and_forked_pools(scene, tmp_path):
-    np.savez(tmp_path / "in.npz", scene.image, scene.trimap)
+    save(tmp_path / "a.tif", scene.image)
+    save(tmp_path / "t.png", scene.trimap)
     script = f"""
-import multiprocessing, numpy as np, deeplab_matting
-inputs = list(np.load({str(tmp_path / "in.npz")!r}).values())
+import multiprocessing, deeplab_matting
+inputs = [{str(tmp_path / "a.tif")!r}, {str(tmp_path / "t.png")!r}]
 matter = deeplab_matting.load_matter()
 expected = matter(*inputs).alpha
 for start in ("fork", "spawn"):
