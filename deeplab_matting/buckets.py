@@ -5,12 +5,17 @@ import os
 import tensorflow as tf
 
 
-def write_text(path: str, text: str) -> None:
-    """Write all of it or nothing."""
+def write_bytes(path: str, content: bytes) -> None:
+    """Write all of it or nothing, whoever else is writing it."""
     tf.io.gfile.makedirs(os.path.dirname(path))
-    with tf.io.gfile.GFile(f"{path}.partial", "w") as file:
-        file.write(text)
-    tf.io.gfile.rename(f"{path}.partial", path, overwrite=True)
+    draft = f"{path}.{os.urandom(6).hex()}.partial"
+    with tf.io.gfile.GFile(draft, "wb") as file:
+        file.write(content)
+    tf.io.gfile.rename(draft, path, overwrite=True)
+
+
+def write_text(path: str, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def read_bytes(path: str) -> bytes:

@@ -1,10 +1,13 @@
 """One photo's files in, its files out."""
 
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 
-from deeplab_matting.imaging.photo import Photo, read_photo
-from deeplab_matting.imaging.writing import output_format
+import cv2
+
+from deeplab_matting.imaging.photo import Photo
+from deeplab_matting.imaging.writing import image_file, output_format
 from deeplab_matting.matter import Matter
 
 
@@ -28,9 +31,15 @@ class Job:
     guide: Path
     outputs: dict[str, Path]  # some of "cutout", "alpha", "foreground" and "trimap"
 
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.image, self.guide]
 
-def cut_out_file(matter: Matter, job: Job, style: Style, note: str = "") -> None:
-    photo = read_photo(job.image)
+
+def render(
+    matter: Matter, photo: Photo, job: Job, style: Style, note: str = ""
+) -> Iterator[tuple[Path, bytes]]:
+    """Each output's path and content, with `note` as its comment."""
     for kind, path in job.outputs.items():
         output_format(path, style.channels(kind), photo.shape)
     matte = matter(
@@ -38,11 +47,15 @@ def cut_out_file(matter: Matter, job: Job, style: Style, note: str = "") -> None
     )
     matte = dataclasses.replace(matte, encoding=dataclasses.replace(matte.encoding, note=note))
     framed = matte.cropped() if style.crop else matte
-    savers = {
-        "cutout": lambda path: framed.save(path, style.background),
-        "alpha": framed.save_alpha,
-        "foreground": framed.save_foreground,
-        "trimap": matte.save_trimap,  # never cropped, so that it can be edited and used again
+    layers = {
+        "cutout": lambda: (
+            cv2.merge([framed.foreground, framed.alpha])
+            if style.background is None
+            else framed.composite(style.background)
+        ),
+        "alpha": lambda: framed.alpha,
+        "foreground": lambda: framed.foreground,
+        "trimap": lambda: matte.trimap,  # never cropped, so that it can be edited and used again
     }
     for kind, path in job.outputs.items():
-        savers[kind](path)
+        yield path, image_file(path, layers[kind](), matte.encoding)

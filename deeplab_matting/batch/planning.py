@@ -1,13 +1,26 @@
 """Pairing a folder's photos with their guides and outputs, and sharing them among machines."""
 
 import collections
+import logging
 import os
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from deeplab_matting.batch.jobs import Job, Style
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.files import ImageFolder, check_outputs, list_images
+from deeplab_matting.imaging.files import (
+    IMAGE_SUFFIXES,
+    ImageFolder,
+    check_outputs,
+    list_files,
+    real_path,
+)
+from deeplab_matting.imaging.ownership import Origin, origin_by_seal
+
+_GUIDE_SUFFIXES = IMAGE_SUFFIXES | {".npy"}
+
+_log = logging.getLogger(__name__)
 
 
 def plan_folder(
@@ -21,20 +34,19 @@ def plan_folder(
     for folder in outputs.values():
         if folder.is_file():
             raise InputError(f"{folder} is a file; with a folder of photos, give a folder.")
-    candidates = ImageFolder(guides)
-    same_folder = images.resolve() == guides.resolve()
-    photos = [
-        path.relative_to(images)
-        for path in _images_outside(images, [guides, *outputs.values()])
-        if not (same_folder and path.stem.endswith(f"_{style.guide}"))
-    ]
+    candidates = ImageFolder(guides, _GUIDE_SUFFIXES)
+    same_folder = real_path(images) == real_path(guides)
+    files, _ = _split(list_files(images), images, [guides])
+    files, among_outputs = _split(files, images, outputs.values())
+    if same_folder:
+        files = [path for path in files if not path.stem.endswith(f"_{style.guide}")]
+    photos = [path.relative_to(images) for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    _mention_other_kinds(files, images)
     if not photos:
         raise InputError(f"{images} holds no photos; check --image.")
 
     # Letter case is ignored, because many file systems ignore it.
     stems = collections.Counter(_stem(photo).lower() for photo in photos)
-    inputs = {(images / photo).resolve() for photo in photos}
-    inputs |= {path.resolve() for path in _images_outside(guides, list(outputs.values()))}
     claimed: set[str] = set()
 
     def plan(photo: Path) -> Job:
@@ -48,17 +60,25 @@ def plan_folder(
             kind: folder / (name + (suffix if kind == "cutout" else ".png"))
             for kind, folder in outputs.items()
         }
-        if clash := next((path for path in paths.values() if path.resolve() in inputs), None):
-            raise InputError(f"{clash} is also an input; choose another output folder.")
         return Job(images / photo, _find_guide(candidates, photo, style.guide, same_folder), paths)
 
-    planned: list[tuple[str, Job | InputError]] = []
+    planned: dict[str, Job | InputError] = {}
     for photo in photos:
         try:
-            planned.append((photo.as_posix(), plan(photo)))
+            planned[photo.as_posix()] = plan(photo)
         except InputError as error:
-            planned.append((photo.as_posix(), error))
-    return planned
+            planned[photo.as_posix()] = error
+
+    jobs = {name: job for name, job in planned.items() if isinstance(job, Job)}
+    every_guide = [path for paths in candidates.paths.values() for path in paths]
+    spare_guides, _ = _split(every_guide, guides, outputs.values())
+    used = [path for job in jobs.values() for path in job.inputs]
+    inputs = set(map(real_path, {*files, *spare_guides, *used}))
+    for name, job in jobs.items():
+        if clash := next((p for p in job.outputs.values() if real_path(p) in inputs), None):
+            planned[name] = InputError(f"{clash} is also an input; choose another output folder.")
+    _mention_strangers(among_outputs, list(jobs.values()))
+    return list(planned.items())
 
 
 def in_shard(name: str, shard_index: int, num_shards: int) -> bool:
@@ -66,14 +86,36 @@ def in_shard(name: str, shard_index: int, num_shards: int) -> bool:
     return zlib.crc32(os.fsencode(name)) % num_shards == shard_index
 
 
-def _images_outside(root: Path, others: list[Path]) -> list[Path]:
-    """The images below `root`, less those in any of `others` that is nested in it."""
+def _split(files: list[Path], root: Path, others: Iterable[Path]) -> tuple[list[Path], list[Path]]:
+    """The `files` of `root` that are outside, and inside, those `others` that are nested in it."""
     nested = [
-        root / folder.resolve().relative_to(root.resolve())
-        for folder in others
-        if root.resolve() in folder.resolve().parents
+        root / folder.relative_to(real_path(root))
+        for folder in map(real_path, others)
+        if real_path(root) in folder.parents
     ]
-    return [path for path in list_images(root) if not any(map(path.is_relative_to, nested))]
+    inside = {path for path in files if any(map(path.is_relative_to, nested))}
+    return [path for path in files if path not in inside], sorted(inside)
+
+
+def _mention_other_kinds(files: list[Path], folder: Path) -> None:
+    suffixes = collections.Counter(path.suffix.lower() or "no extension" for path in files)
+    if others := [f"{n} with {s}" for s, n in suffixes.most_common() if s not in IMAGE_SUFFIXES]:
+        _log.warning(
+            "Left out files in %s that are of no photo format we read: %s.",
+            folder,
+            ", ".join(others[:8] + ["and more"] * (len(others) > 8)),
+        )
+
+
+def _mention_strangers(among_outputs: list[Path], jobs: list[Job]) -> None:
+    """An output folder inside the photos' folder is not searched, yet it may hold photos."""
+    outputs = {real_path(p) for job in jobs for p in job.outputs.values()} if among_outputs else ()
+    for path in among_outputs:
+        is_image = path.suffix.lower() in IMAGE_SUFFIXES and path.is_file()
+        is_spare = is_image and real_path(path) not in outputs
+        if is_spare and origin_by_seal(path.read_bytes()) is Origin.UNKNOWN:
+            _log.warning("Photos in an output folder, such as %s, are not cut out.", path)
+            return
 
 
 def _stem(path: Path) -> str:

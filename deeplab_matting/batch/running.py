@@ -1,54 +1,102 @@
-"""Running many jobs, past bad files, and without redoing finished ones."""
+"""Running many jobs, past bad files, and without redoing finished ones or undoing retouching."""
 
+import dataclasses
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from deeplab_matting.batch.jobs import Job, Style, cut_out_file
+from deeplab_matting.batch.jobs import Job, Style, render
+from deeplab_matting.batch.memory import (
+    OUT_OF_MEMORY,
+    MemoryBudget,
+    default_budget,
+    is_out_of_memory,
+)
 from deeplab_matting.errors import InputError
+from deeplab_matting.imaging import ownership
+from deeplab_matting.imaging.files import clear_abandoned_drafts, write_atomically
+from deeplab_matting.imaging.photo import read_photo
 from deeplab_matting.matter import Matter
 from deeplab_matting.threads import core_count, map_ahead
 
 
-def run_jobs(
-    matter: Matter, jobs: list[Job | InputError], style: Style, recipe: str, workers: int = 0
-) -> Iterator[bool | InputError]:
-    """Yield, for each job, whether it needed doing, or why it failed.
+@dataclasses.dataclass
+class Outcome:
+    """With nothing written and no error, the photo's outputs were up to date."""
 
-    Each output records a digest of its inputs and of `recipe`, which stands for all settings.
-    Photos run on several threads, so reading and writing overlap with computing.
-    """
+    written: bool = False
+    errors: list[InputError] = dataclasses.field(default_factory=list)
 
-    def run(job: Job | InputError) -> bool | InputError:
-        if isinstance(job, InputError):
-            return job
-        try:
-            note = f"deeplab-matting {digest([job.image, job.guide], recipe)}"
-            if all(_is_current(path, job, note) for path in job.outputs.values()):
+
+@dataclasses.dataclass(frozen=True)
+class Runner:
+    """Each output's seal records a digest of its inputs and of `recipe`."""
+
+    matter: Matter
+    style: Style
+    recipe: str  # stands for the model and all settings
+    permission: ownership.Permission
+
+    def run(
+        self, jobs: Sequence[Job | InputError], workers: int = 0, memory_gb: float = 0
+    ) -> Iterator[Outcome]:
+        """Photos run on several threads, so reading and writing overlap with computing."""
+        paths = [path for job in jobs if isinstance(job, Job) for path in job.outputs.values()]
+        for folder in {path.parent for path in paths}:
+            clear_abandoned_drafts(folder)
+        budget = MemoryBudget(memory_gb * 1e9 or default_budget(core_count()))
+
+        def attempt(job: Job | InputError) -> Outcome:
+            if isinstance(job, InputError):
+                return Outcome(errors=[job])
+            outcome = Outcome()
+            try:
+                self._update(job, budget, outcome)
+            except InputError as error:
+                outcome.errors.append(error)
+            except Exception as error:  # one photo must not end a job of thousands
+                cause = " ".join(str(error).split()) or type(error).__name__
+                cause = OUT_OF_MEMORY if is_out_of_memory(error) else cause
+                outcome.errors.append(InputError(f"{job.image} failed: {cause}"))
+            return outcome
+
+        return map_ahead(attempt, jobs, workers or min(core_count() + 1, 8))
+
+    def _update(self, job: Job, budget: MemoryBudget, outcome: Outcome) -> None:
+        def may_write(path: Path) -> bool:
+            try:
+                if path.is_file():
+                    self.permission.check(path, ownership.origin_by_seal(path.read_bytes()))
+            except InputError as error:
+                outcome.errors.append(error)
                 return False
-            cut_out_file(matter, job, style, note)
-        except InputError as error:
-            return error
-        except Exception as error:  # one photo must not end a job of thousands
-            cause = " ".join(str(error).split()) or type(error).__name__
-            return InputError(f"{job.image} failed: {cause}")
-        return True
+            return True
 
-    return map_ahead(run, jobs, workers or min(core_count() + 1, 8))
+        recipe = digest(job.inputs, self.recipe)
+        due = {
+            kind: path
+            for kind, path in job.outputs.items()
+            if not _is_current(path, job, recipe) and may_write(path)
+        }
+        if not due:
+            return
+        job = dataclasses.replace(job, outputs=due)
+        with budget.admit(lambda: read_photo(job.image)) as photo:
+            note = ownership.blank_seal(recipe)
+            for path, content in render(self.matter, photo, job, self.style, note):
+                if may_write(path):  # again, as somebody may have saved it meanwhile
+                    write_atomically(path, ownership.sealed(content))
+                    outcome.written = True
 
 
-def digest(files: list[Path], text: str = "") -> str:
-    total = hashlib.sha256(text.encode(errors="replace"))
-    for path in files:
-        with path.open("rb") as file:
-            total.update(hashlib.file_digest(file, "sha256").digest())
-    return total.hexdigest()[:32]
+def digest(files: Sequence[Path], text: str = "") -> str:
+    parts = [text, *map(ownership.file_digest, files)]
+    return hashlib.sha256(" ".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
-def _is_current(output: Path, job: Job, note: str) -> bool:
-    newest_input = max(job.image.stat().st_mtime, job.guide.stat().st_mtime)
+def _is_current(output: Path, job: Job, recipe: str) -> bool:
     return (
         output.is_file()
-        and output.stat().st_mtime >= newest_input
-        and note.encode() in output.read_bytes()
+        and output.stat().st_mtime >= max(path.stat().st_mtime for path in job.inputs)
+        and ownership.is_made_from(output.read_bytes(), recipe)
     )

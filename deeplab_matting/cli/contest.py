@@ -12,6 +12,7 @@ from deeplab_matting.methods.table import DEFAULT_METHOD
 if TYPE_CHECKING:
     from deeplab_matting.evaluation.datasets import Dataset
     from deeplab_matting.evaluation.entrants import Entrant
+    from deeplab_matting.imaging.result_folder import ResultFolder
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -33,18 +34,28 @@ def define_flags(values: flags.FlagValues) -> None:
         "predictions", [], "A folder of <name>.png mattes or cut-outs. May be repeated.", values
     )
     shared_flags.define_network_flags(values)
+    shared_flags.define_overwrite(values)
+
+
+def result_folder(values: flags.FlagValues, command: str, *patterns: str) -> "ResultFolder":
+    """`--output_dir`, once it is clear that files with these patterns may be written there."""
+    from deeplab_matting.imaging.ownership import Permission
+    from deeplab_matting.imaging.result_folder import ResultFolder
+
+    inputs = filter(None, [values.dataset, values.backgrounds, *values.predictions])
+    folder = ResultFolder(values.output_dir, command, Permission(values.overwrite, list(inputs)))
+    folder.check(*patterns)
+    return folder
 
 
 def load(values: flags.FlagValues) -> tuple["Dataset", dict[str, "Entrant"]]:
     """Entrants are in the order methods, models, predictions, and are named after their folders."""
     from deeplab_matting.evaluation import entrants
     from deeplab_matting.evaluation.datasets import open_dataset
-    from deeplab_matting.imaging.files import check_writable
     from deeplab_matting.matter import load_matter
 
     if not values.dataset:
         raise InputError("--dataset is required; give a folder with image/ and trimap/.")
-    check_writable(Path(values.output_dir, "results"))
     dataset = open_dataset(values.dataset, values.trimap_set, values.backgrounds)
     methods = [name.strip() for names in values.method for name in names.split(",")]
     folders = [*values.model, *values.predictions]

@@ -62,14 +62,18 @@ def define_flags(values: flags.FlagValues) -> None:
     for name, default, least, summary in [
         ("num_shards", 1, 1, "For folders: how many machines share the job."),
         ("shard_index", 0, 0, "For folders: which of them this is, from 0."),
-        (
-            "workers",
-            0,
-            0,
-            "For folders: photos in progress at once. By default cores + 1, up to 8.",
-        ),
+        ("workers", 0, 0, "For folders: most photos at once. By default cores + 1, up to 8."),
     ]:
         flags.DEFINE_integer(name, default, summary, least, flag_values=values)
+    flags.DEFINE_float(
+        "folder_memory_gb",
+        0,
+        "For folders: what the photos in progress may take together. By default 1.5 a core, up "
+        "to half of the memory.",
+        0,
+        flag_values=values,
+    )
+    shared_flags.define_overwrite(values)
 
 
 def run(values: flags.FlagValues) -> int:
@@ -97,22 +101,30 @@ def run(values: flags.FlagValues) -> int:
 def _cut_out_one(
     values: flags.FlagValues, style: "Style", guide: Path, outputs: dict[str, Path]
 ) -> int:
-    from deeplab_matting.batch.jobs import Job, cut_out_file
-    from deeplab_matting.imaging.files import check_outputs
+    from deeplab_matting.batch.jobs import Job, render
+    from deeplab_matting.imaging.files import (
+        check_outputs,
+        clear_abandoned_drafts,
+        write_atomically,
+    )
+    from deeplab_matting.imaging.photo import read_photo
     from deeplab_matting.imaging.writing import output_format
 
     job = Job(Path(values.image), guide, outputs)
-    for path in (job.image, job.guide):
+    for path in job.inputs:
         if not path.exists():
             raise InputError(f"{path} does not exist; check the path.")
     if values.num_shards > 1 or values["format"].present:
         raise InputError(
             "--num_shards and --format apply to folders; here --output's name decides."
         )
-    check_outputs(outputs.values(), [job.image, job.guide, *_background_file(values)])
+    check_outputs(outputs.values(), [*job.inputs, *_background_file(values)])
     for kind, path in outputs.items():
         output_format(path, style.channels(kind))
-    cut_out_file(shared_flags.load(values, values.method, values.model), job, style)
+    matter = shared_flags.load(values, values.method, values.model)
+    for path, content in render(matter, read_photo(job.image), job, style):
+        clear_abandoned_drafts(path.parent)
+        write_atomically(path, content)
     return 0
 
 
@@ -121,8 +133,9 @@ def _cut_out_folder(
 ) -> int:
     from deeplab_matting.batch.jobs import Job
     from deeplab_matting.batch.planning import in_shard, plan_folder
-    from deeplab_matting.batch.running import run_jobs
+    from deeplab_matting.batch.running import Runner
     from deeplab_matting.imaging.files import IMAGE_SUFFIXES, check_outputs
+    from deeplab_matting.imaging.ownership import Permission
     from deeplab_matting.imaging.writing import output_format
 
     for kind, folder in outputs.items():
@@ -138,11 +151,14 @@ def _cut_out_folder(
     matter = shared_flags.load(values, values.method, values.model)
 
     counts: collections.Counter[str] = collections.Counter()
-    results = run_jobs(matter, jobs, style, _recipe(values), values.workers)
-    for result in tqdm(results, total=len(jobs), unit="photo", delay=1, mininterval=1):
-        if isinstance(result, InputError):
-            tqdm.write(f"error: {result}", sys.stderr)
-        counts["failed" if isinstance(result, InputError) else "done" if result else "current"] += 1
+    permission = Permission(values.overwrite, [values.image, guides])
+    runner = Runner(matter, style, _recipe(values), permission)
+    outcomes = runner.run(jobs, values.workers, values.folder_memory_gb)
+    with tqdm(outcomes, total=len(jobs), unit="photo", delay=1, mininterval=1) as bar:
+        for outcome in bar:
+            for error in outcome.errors:
+                tqdm.write(f"error: {error}", sys.stderr)
+            counts["failed" if outcome.errors else "done" if outcome.written else "current"] += 1
     print(f"{counts['done']} cut out, {counts['current']} up to date, {counts['failed']} failed.")
     return 1 if counts["failed"] else 0
 
@@ -163,7 +179,15 @@ def _recipe(values: flags.FlagValues) -> str:
     ]
     settings = [
         values[name].value
-        for name in ("band", "crop", "linear_light", "background", "precision", "canvas")
+        for name in (
+            "band",
+            "crop",
+            "linear_light",
+            "background",
+            "precision",
+            "canvas",
+            "memory_gb",
+        )
     ]
     settings += [values.method or DEFAULT_METHOD, *(bool(values[name].value) for name in _GUIDES)]
     return digest(files, repr([importlib.metadata.version("deeplab-matting"), settings]))

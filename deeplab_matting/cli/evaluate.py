@@ -1,7 +1,5 @@
 """Score methods, models or any tool's predictions. Writes metrics.json and report.html."""
 
-from pathlib import Path
-
 from absl import flags
 from tqdm import tqdm
 
@@ -18,23 +16,20 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     from deeplab_matting.evaluation import markdown, report, scoring
     from deeplab_matting.evaluation.metrics import LABELS
-    from deeplab_matting.imaging.files import staged, write_json
+    from deeplab_matting.imaging.files import write_json
 
+    pages = [report.REPORT_FILE, f"{report.PICTURES}/[0-9]*-*.[jp][pn]g"] if values.report else []
+    folder = contest.result_folder(values, "evaluate", scoring.METRICS_FILE, *pages)
     dataset, entrants = contest.load(values)
-    folder = Path(values.output_dir)
-    # Staged, so that a run that fails leaves an earlier report with its own pictures.
-    with staged(folder / report.PICTURES) as pictures:
-        pictures.mkdir()
+    with folder.draft() as draft:
+        pictures = draft / report.PICTURES
         results = scoring.score_cases(dataset, entrants, pictures if values.report else None)
         summary = scoring.summarise(
             dataset, list(tqdm(results, total=len(dataset.cases), unit="image", delay=1))
         )
-    write_json(folder / scoring.METRICS_FILE, summary, scoring.FORMAT_VERSION)
-    if values.report:
-        report.write_report(folder, summary)
-    else:
-        (folder / report.REPORT_FILE).unlink(missing_ok=True)
-        (folder / report.PICTURES).rmdir()
+        write_json(draft / scoring.METRICS_FILE, summary, scoring.FORMAT_VERSION)
+        if values.report:
+            report.write_report(draft, summary)
 
     means = {name: method["mean"] for name, method in summary["methods"].items()}
     keys = [key for key in LABELS if any(key in mean for mean in means.values())]
@@ -44,4 +39,4 @@ def run(values: flags.FlagValues) -> None:
         print(f"\n{len(dataset.cases)} images. {scoring.UNITS}.")
     else:
         print("The data set has no true alpha, so there are pictures but no scores.")
-    print(f"Wrote {folder / (report.REPORT_FILE if values.report else scoring.METRICS_FILE)}")
+    print(f"Wrote {folder.path / (report.REPORT_FILE if values.report else scoring.METRICS_FILE)}")

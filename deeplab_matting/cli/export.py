@@ -29,7 +29,7 @@ def define_flags(values: flags.FlagValues) -> None:
         "Of the signatures. bfloat16 suits servers whose CPUs have AVX512-BF16.",
         values,
     )
-    flags.DEFINE_bool("overwrite", False, "Replace an earlier export.", values)
+    flags.DEFINE_bool("overwrite", False, "Replace an earlier export's files; others stay.", values)
     flags.DEFINE_integer(
         "max_pixels",
         MAX_REQUEST_PIXELS,

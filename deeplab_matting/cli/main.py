@@ -10,6 +10,7 @@ from types import ModuleType
 
 from absl import flags
 
+from deeplab_matting.batch.memory import OUT_OF_MEMORY, is_out_of_memory
 from deeplab_matting.cli import process
 from deeplab_matting.errors import InputError
 
@@ -28,6 +29,16 @@ COMMANDS = {
 _HELP_FLAGS = {"-h", "--help", "-help", "--helpfull", "--helpshort"}
 
 
+class _Notices(logging.Handler):
+    """Gives each message a line of its own, clear of any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        label = "notice: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(label + self.format(record), sys.stderr)
+
+
 def main() -> None:
     if not os.environ.get("DEEPLAB_MATTING_DEBUG"):
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -38,7 +49,7 @@ def main() -> None:
     process.reuse_freed_memory()
     process.collect_garbage_rarely()
     log = logging.getLogger("deeplab_matting")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     log.propagate = False
     sys.exit(run(sys.argv[1:]))
@@ -64,8 +75,10 @@ def run(arguments: Sequence[str]) -> int:
         return command.run(values) or 0
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-    except MemoryError:
-        print("error: Out of memory; use a smaller photo or a larger machine.", file=sys.stderr)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        print(f"error: {OUT_OF_MEMORY}", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
     return 1

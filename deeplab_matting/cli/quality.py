@@ -1,7 +1,6 @@
 """Rate composites on new backgrounds with your NIMA SavedModel (the paper's Table 4)."""
 
 import statistics
-from pathlib import Path
 
 from absl import flags
 from tqdm import tqdm
@@ -40,6 +39,7 @@ def run(values: flags.FlagValues) -> None:
     backgrounds = list_images(values.new_backgrounds)
     if not backgrounds:
         raise InputError(f"{values.new_backgrounds} holds no images; check --new_backgrounds.")
+    folder = contest.result_folder(values, "quality", "quality.json")
     dataset, entrants = contest.load(values)
     nima = Nima(values.nima_model, _RANGES[values.nima_range])
     ratings = rate_composites(dataset, entrants, backgrounds, values.composites, nima)
@@ -53,7 +53,8 @@ def run(values: flags.FlagValues) -> None:
         name: {"mean": mean, "std": std, "scores": scores[name]}
         for name, (mean, std) in spreads.items()
     }
-    write_json(Path(values.output_dir, "quality.json"), {"methods": methods}, version=1)
+    with folder.draft() as draft:
+        write_json(draft / "quality.json", {"methods": methods}, version=1)
     print(
         markdown.table(
             ["Method", "Mean score", "Std"], [[name, *row] for name, row in spreads.items()]

@@ -1,7 +1,5 @@
 """Measure error against the trimap's width (the paper's Figure 5), as a table and a plot."""
 
-from pathlib import Path
-
 from absl import flags
 from tqdm import tqdm
 
@@ -22,6 +20,7 @@ def run(values: flags.FlagValues) -> None:
         raise InputError("--predictions were made for one trimap; give --method or --model.")
     if not values.dilations or not all(radius.isdecimal() for radius in values.dilations):
         raise InputError("--dilations must be whole numbers, such as 1,4,7.")
+    folder = contest.result_folder(values, "sensitivity", "sensitivity.json", "sensitivity.png")
     dataset, entrants = contest.load(values)
     radii = sorted(set(map(int, values.dilations)))
     means: dict[str, list[scoring.Scores]] = {name: [] for name in entrants}
@@ -32,18 +31,15 @@ def run(values: flags.FlagValues) -> None:
         for name in entrants:
             means[name].append(scoring.mean_scores([result[name] for result in results]))
 
-    folder = Path(values.output_dir)
     sads = {name: [mean["sad"] for mean in row] for name, row in means.items()}
-    write_json(
-        folder / "sensitivity.json",
-        {"units": scoring.UNITS, "dilations": radii, "mean": means},
-        version=1,
-    )
-    write_atomically(folder / "sensitivity.png", sensitivity.plot(radii, sads))
+    with folder.draft() as draft:
+        fields = {"units": scoring.UNITS, "dilations": radii, "mean": means}
+        write_json(draft / "sensitivity.json", fields, version=1)
+        write_atomically(draft / "sensitivity.png", sensitivity.plot(radii, sads))
     print(
         markdown.table(
             ["SAD at", *(f"{radius} px" for radius in radii)],
             [[name, *row] for name, row in sads.items()],
         )
     )
-    print(f"\nWrote {folder / 'sensitivity.png'}")
+    print(f"\nWrote {folder.path / 'sensitivity.png'}")

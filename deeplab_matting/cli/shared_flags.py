@@ -15,6 +15,16 @@ if TYPE_CHECKING:
 METHOD_HELP = f"One of {', '.join(METHODS)}; by default {DEFAULT_METHOD}."
 
 
+def define_overwrite(values: flags.FlagValues) -> None:
+    flags.DEFINE_bool(
+        "overwrite",
+        False,
+        "Replace this command's files in the folder even if they were changed, or are not ours. "
+        "Inputs and other files are never touched.",
+        values,
+    )
+
+
 def define_network_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_enum(
         "precision",

@@ -26,9 +26,11 @@ def run(values: flags.FlagValues) -> None:
         table = markdown.table(
             header, [[*row[:3], f"{row.mean:.2%}", row.deviation] for row in preferences]
         )
-        write_atomically(Path(values.output_dir, "table5.md"), f"{table}\n".encode())
+        with contest.result_folder(values, "tally", "table5.md").draft() as draft:
+            write_atomically(draft / "table5.md", f"{table}\n".encode())
         print(table)
         return
+    folder = contest.result_folder(values, "study", "study.html")
     dataset, entrants = contest.load(values)
     if len(entrants) != 2:
         raise InputError(
@@ -37,6 +39,6 @@ def run(values: flags.FlagValues) -> None:
     trials = list(
         tqdm(study.make_trials(dataset, entrants), total=len(dataset.cases), unit="image", delay=1)
     )
-    page = Path(values.output_dir, "study.html")
-    write_atomically(page, study.study_page(trials, list(entrants)))
-    print(f"Wrote {page}; it needs no other file.")
+    with folder.draft() as draft:
+        write_atomically(draft / "study.html", study.study_page(trials, list(entrants)))
+    print(f"Wrote {folder.path / 'study.html'}; it needs no other file.")

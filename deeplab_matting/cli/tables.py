@@ -20,10 +20,15 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     from deeplab_matting.evaluation.paper_tables import paper_tables
     from deeplab_matting.evaluation.scoring import METRICS_FILE, read_summary
+    from deeplab_matting.imaging.files import list_files
 
     files = []
     for path in map(Path, values.runs):
-        found = [path] if path.is_file() else sorted(path.rglob(METRICS_FILE))
+        found = (
+            [path]
+            if path.is_file()
+            else [file for file in list_files(path) if file.name == METRICS_FILE]
+        )
         if not found:
             raise InputError(f"{path} holds no {METRICS_FILE}; run `evaluate` first.")
         files += found

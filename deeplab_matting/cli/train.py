@@ -6,6 +6,7 @@ import threading
 from absl import flags
 from tqdm import tqdm
 
+from deeplab_matting.cli import shared_flags
 from deeplab_matting.errors import InputError
 
 
@@ -25,19 +26,24 @@ def define_flags(values: flags.FlagValues) -> None:
         values,
     )
     flags.DEFINE_string("tpu", None, "TPU name or address; `local` on a TPU VM.", values)
+    shared_flags.define_overwrite(values)
 
 
 def run(values: flags.FlagValues) -> int:
+    from deeplab_matting.imaging.ownership import Permission
     from deeplab_matting.training.config import load_config
     from deeplab_matting.training.experiment import Experiment, write_preview
 
     config = load_config(values.config_file, values.params_override)
     if values.tpu:
         config.runtime.tpu = values.tpu
+    permission = Permission(
+        values.overwrite, [*values.config_file, *filter(None, [values.params_override])]
+    )
     if values.mode == "preview":
-        print(f"Wrote {write_preview(config, values.model_dir)}")
+        print(f"Wrote {write_preview(config, values.model_dir, permission)}")
         return 0
-    experiment = Experiment(config, values.model_dir)
+    experiment = Experiment(config, values.model_dir, permission=permission)
     if values.mode == "eval":
         if not experiment.resumed:
             raise InputError(f"{values.model_dir} holds no checkpoint; train first.")

@@ -18,18 +18,18 @@ from deeplab_matting.exporting.refiner import export_refiner
 from deeplab_matting.exporting.signatures import ServingModule
 from deeplab_matting.exporting.window import Window
 from deeplab_matting.guides.guide import Guide
-from deeplab_matting.imaging.files import PathLike, check_writable, staged
+from deeplab_matting.imaging.files import PathLike
+from deeplab_matting.imaging.ownership import Permission
 from deeplab_matting.imaging.photo import to_float
+from deeplab_matting.imaging.result_folder import ResultFolder
 from deeplab_matting.imaging.trimap import UNKNOWN
 from deeplab_matting.methods.context_aware import ContextAwareMethod
 from deeplab_matting.methods.method import NetworkOptions
 from deeplab_matting.modeling.context_aware import ContextAwareNetwork
 from deeplab_matting.modeling.refiner import Refiner
 from deeplab_matting.runtime.manifest import (
-    LITERT_MODEL,
     MANIFEST,
     MAX_REQUEST_PIXELS,
-    REFINER_WEIGHTS,
     WINDOW_GRAPH,
     Manifest,
 )
@@ -43,33 +43,23 @@ class ExportOptions:
     overwrite: bool = False
 
 
-def check_destination(export_dir: PathLike, overwrite: bool) -> None:
-    folder = Path(export_dir)
-    check_writable(folder / MANIFEST)
-    if folder.is_dir() and any(folder.iterdir()):
-        if not (folder / MANIFEST).is_file():
-            raise InputError(f"{folder} holds other files; choose an empty or new --export_dir.")
+def check_destination(export_dir: PathLike, overwrite: bool) -> ResultFolder:
+    """A new or empty folder or, with `overwrite`, an earlier export and whatever was added."""
+    folder = ResultFolder(export_dir, "export", Permission(overwrite))
+    if (folder.path / MANIFEST).is_file() or folder.receipt_file.is_file():
         if not overwrite:
-            raise InputError(f"{folder} already holds a model; add --overwrite to replace it.")
-        ours = {
-            MANIFEST,
-            LITERT_MODEL,
-            REFINER_WEIGHTS,
-            "saved_model.pb",
-            "fingerprint.pb",
-            "variables",
-            "assets",
-            "assets.extra",
-        }
-        if others := sorted({path.name for path in folder.iterdir()} - ours):
-            raise InputError(f"{folder} also holds {others[0]}, which would be lost; move it.")
+            raise InputError(f"{export_dir} already holds a model; add --overwrite to replace it.")
+    elif any(folder.path.glob("[!.]*")):
+        raise InputError(f"{export_dir} holds other files; choose an empty or new --export_dir.")
+    folder.check(MANIFEST)
+    return folder
 
 
 def export_model(
     model: ContextAwareNetwork | Refiner, export_dir: PathLike, options: ExportOptions | None = None
 ) -> Manifest:
     options = options or ExportOptions()
-    check_destination(export_dir, options.overwrite)
+    folder = check_destination(export_dir, options.overwrite)
     if isinstance(model, Refiner) and options.format == "saved_model":
         raise InputError(
             "A refiner needs our classical steps, so it exports as --format=tflite only."
@@ -77,8 +67,7 @@ def export_model(
     is_litert = isinstance(model, Refiner) or options.format == "tflite"
     if is_litert and options.precision != "float32":
         raise InputError("LiteRT models run in float32; leave --precision out.")
-    with staged(export_dir) as draft:
-        draft.mkdir()
+    with folder.draft() as draft:
         if isinstance(model, Refiner):
             manifest = export_refiner(model, draft)
         else:

@@ -51,7 +51,11 @@ def output_format(path: PathLike, channels: int, shape: tuple[int, ...] = (1, 1)
 
 
 def write_image(path: PathLike, values: np.ndarray, encoding: Encoding = PLAIN) -> None:
-    """Write float `values` in 0..1 or uint8: grey [H, W], RGB, or RGBA with straight alpha."""
+    write_atomically(path, image_file(path, values, encoding))
+
+
+def image_file(path: PathLike, values: np.ndarray, encoding: Encoding = PLAIN) -> bytes:
+    """Encode float `values` in 0..1 or uint8: grey [H, W], RGB, or RGBA with straight alpha."""
     channels = values.shape[2] if values.ndim == 3 else 1
     chosen = output_format(path, channels, values.shape)
     pixels = (
@@ -62,7 +66,7 @@ def write_image(path: PathLike, values: np.ndarray, encoding: Encoding = PLAIN) 
         pixels = cv2.copyTo(pixels, (pixels[..., 3] > 0).view(np.uint8))
     if channels == 1:
         encoding = dataclasses.replace(encoding, icc_profile=None)
-    write_atomically(path, encode(pixels, chosen.name, encoding))
+    return encode(pixels, chosen.name, encoding)
 
 
 def encode(pixels: np.ndarray, format_name: str, encoding: Encoding = PLAIN) -> bytes:

@@ -150,7 +150,10 @@ def _find_prefix(location: str, shown: str) -> str:
         return prefix
     if not tf.io.gfile.isdir(location):
         raise InputError(f"There is no checkpoint at {shown}; give a prefix or its folder.")
-    state = tf.train.get_checkpoint_state(location)
+    try:
+        state = tf.train.get_checkpoint_state(location)
+    except ValueError:  # the list of checkpoints is damaged, but they may be whole
+        state = None
     if state:
         # The recorded path may be from the machine that trained it.
         latest = tf.io.gfile.join(location, Path(state.model_checkpoint_path).name)

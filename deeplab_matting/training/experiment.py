@@ -10,14 +10,18 @@ import keras
 import orbit
 import tensorflow as tf
 
+from deeplab_matting.buckets import write_bytes
 from deeplab_matting.data import pipeline, records
 from deeplab_matting.data.preview import contact_sheet
 from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.ownership import Permission, blank_seal, sealed
+from deeplab_matting.imaging.photo import Encoding
+from deeplab_matting.imaging.writing import encode
 from deeplab_matting.training import models
 from deeplab_matting.training import strategy as strategies
-from deeplab_matting.training.config import ExperimentConfig, save_config
+from deeplab_matting.training.config import ExperimentConfig
 from deeplab_matting.training.optimizers import build_optimizer
-from deeplab_matting.training.run_folder import RunFolder, check_same_model
+from deeplab_matting.training.run_folder import RunFolder, check_replaceable, check_same_model
 from deeplab_matting.training.trainer import Trainer, Validator
 
 _log = logging.getLogger(__name__)
@@ -36,8 +40,9 @@ class Experiment:
         config: ExperimentConfig,
         model_dir: str,
         strategy: tf.distribute.Strategy | None = None,
+        permission: Permission | None = None,
     ) -> None:
-        self.config = config
+        self.config, self._permission = config, permission or Permission()
         index = records.read_index(config.data.records_dir)
         check_same_model(config, model_dir)
         self.strategy = strategy or strategies.build_strategy(config.runtime)
@@ -88,13 +93,13 @@ class Experiment:
     ) -> Iterator[Progress]:
         """Yield after each loop of steps. If `should_stop`, save and return."""
         schedule = self.config.trainer
-        save_config(self.config, self._folder.path)
+        self._folder.record_config(self._permission)
         self._folder.clear_unfinished_saves()
         best = self._folder.best_score()
         while self.step < schedule.train_steps:
             start = self.step
             end = min(start + schedule.steps_per_loop, schedule.train_steps)
-            with _without_orbit_printing():
+            with _without_orbit_printing(), _explained_failures(self.config):
                 self._controller.train(end)
             stopping = strategies.on_any_worker(self.strategy, should_stop())
 
@@ -116,7 +121,7 @@ class Experiment:
     def validate(self) -> dict[str, float]:
         if self._validator is None:
             raise InputError("The records have no validation split; raise --validation_share.")
-        with _without_orbit_printing():
+        with _without_orbit_printing(), _explained_failures(self.config):
             scores = self._controller.evaluate(self.config.trainer.validation_steps)
         return {name: float(value) for name, value in scores.items() if name.startswith("alpha")}
 
@@ -154,15 +159,34 @@ class Experiment:
             )
 
 
-def write_preview(config: ExperimentConfig, model_dir: str) -> str:
+def write_preview(config: ExperimentConfig, model_dir: str, permission: Permission) -> str:
     """Draw what the model will see, and return the picture's path."""
+    path = tf.io.gfile.join(model_dir, "preview.png")
+    check_replaceable(path, permission)
     stream = pipeline.Stream(
         config.data.records_dir, _record_kind(config), config.data.crop_size, 8
     )
-    batch = next(pipeline.batches(stream, config.data.augmentation).as_numpy_iterator())
-    path = tf.io.gfile.join(model_dir, "preview.png")
-    tf.io.write_file(path, tf.io.encode_png(contact_sheet(batch)))
+    with _explained_failures(config):
+        batch = next(pipeline.batches(stream, config.data.augmentation).as_numpy_iterator())
+    write_bytes(path, sealed(encode(contact_sheet(batch), "PNG", Encoding(note=blank_seal()))))
     return path
+
+
+@contextlib.contextmanager
+def _explained_failures(config: ExperimentConfig) -> Iterator[None]:
+    try:
+        yield
+    except (tf.errors.ResourceExhaustedError, MemoryError):
+        raise InputError(
+            "Training ran out of memory; lower data.global_batch_size or data.crop_size."
+        ) from None
+    except (tf.errors.DataLossError, tf.errors.NotFoundError) as error:
+        if "IteratorGetNext" not in error.message and "record" not in error.message:
+            raise
+        raise InputError(
+            f"A file of records in {config.data.records_dir} is missing, cut short or damaged; "
+            "copy or prepare them again."
+        ) from None
 
 
 def _record_kind(config: ExperimentConfig) -> str:

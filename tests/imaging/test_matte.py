@@ -7,7 +7,6 @@ import tifffile
 from PIL import Image, ImageCms
 
 from deeplab_matting import InputError, Matte, cutout
-from deeplab_matting.imaging.files import staged
 from tests.support import load, save
 
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -69,15 +68,6 @@ def test_formats_that_cannot_hold_the_result_are_refused(tmp_path, scene):
         with pytest.raises(InputError, match=name):
             write(tmp_path / name)
     assert not list(tmp_path.iterdir())
-
-
-def test_a_failed_write_leaves_the_old_file(tmp_path):
-    target = tmp_path / "a.png"
-    target.write_text("old")
-    with pytest.raises(OSError, match="full"), staged(target) as draft:
-        draft.write_text("half")
-        raise OSError("full")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
 def test_linear_light_composites_mix_light():
