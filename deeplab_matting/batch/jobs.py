@@ -4,58 +4,31 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
-
+from deeplab_matting.batch.options import Options
+from deeplab_matting.imaging.files import check_writable
 from deeplab_matting.imaging.photo import Photo
-from deeplab_matting.imaging.writing import image_file, output_format
 from deeplab_matting.matter import Matter
-
-
-@dataclasses.dataclass(frozen=True)
-class Style:
-    """What all the photos of a job share."""
-
-    guide: str = "trimap"  # or "mask" or "scribbles"
-    band: float | None = None
-    background: Photo | None = None
-    crop: bool = False
-    linear_light: bool = False
-
-    def channels(self, output: str) -> int:
-        return {"cutout": 4 if self.background is None else 3, "foreground": 3}.get(output, 1)
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
     image: Path
-    guide: Path
-    outputs: dict[str, Path]  # some of "cutout", "alpha", "foreground" and "trimap"
+    guides: dict[str, Path]  # by their names in GUIDES
+    outputs: dict[str, Path]  # by their names in OUTPUTS
 
     @property
     def inputs(self) -> list[Path]:
-        return [self.image, self.guide]
+        return [self.image, *self.guides.values()]
 
+    def check_outputs(self, options: Options, shape: tuple[int, int] = (1, 1)) -> None:
+        options.check_outputs({kind: str(path) for kind, path in self.outputs.items()}, shape)
 
-def render(
-    matter: Matter, photo: Photo, job: Job, style: Style, note: str = ""
-) -> Iterator[tuple[Path, bytes]]:
-    """Each output's path and content, with `note` as its comment."""
-    for kind, path in job.outputs.items():
-        output_format(path, style.channels(kind), photo.shape)
-    matte = matter(
-        photo, band=style.band, linear_light=style.linear_light, **{style.guide: job.guide}
-    )
-    matte = dataclasses.replace(matte, encoding=dataclasses.replace(matte.encoding, note=note))
-    framed = matte.cropped() if style.crop else matte
-    layers = {
-        "cutout": lambda: (
-            cv2.merge([framed.foreground, framed.alpha])
-            if style.background is None
-            else framed.composite(style.background)
-        ),
-        "alpha": lambda: framed.alpha,
-        "foreground": lambda: framed.foreground,
-        "trimap": lambda: matte.trimap,  # never cropped, so that it can be edited and used again
-    }
-    for kind, path in job.outputs.items():
-        yield path, image_file(path, layers[kind](), matte.encoding)
+    def render(
+        self, matter: Matter, photo: Photo, options: Options, note: str = ""
+    ) -> Iterator[tuple[Path, bytes]]:
+        """Each output's path and content, with `note` as its comment."""
+        for path in self.outputs.values():
+            check_writable(path)
+        result = options.cut_out(matter, photo, self.guides)
+        for kind, path in self.outputs.items():
+            yield path, options.encode(result, kind, str(path), note)

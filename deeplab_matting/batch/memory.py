@@ -49,14 +49,14 @@ class MemoryBudget:
         self._door, self._freed = threading.Lock(), threading.Condition()
 
     @contextlib.contextmanager
-    def admit(self, read: Callable[[], "Photo"]) -> Iterator["Photo"]:
-        """Yield `read()` once there is room for it.
+    def admit(self, read: Callable[[], "Photo"], frame_pixels: int = 0) -> Iterator["Photo"]:
+        """Yield `read()` once there is room for it, or for its frame if that is larger.
 
         It is read at the door, so only one decoded photo waits, and small ones cannot starve it.
         """
         with self._door:
             photo = read()
-            needed = bytes_needed(photo.shape[0] * photo.shape[1])
+            needed = bytes_needed(max(photo.shape[0] * photo.shape[1], frame_pixels))
             with self._freed:
                 self._freed.wait_for(lambda: not self._used or self._used + needed <= self._total)
                 self._used += needed

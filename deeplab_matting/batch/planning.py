@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from deeplab_matting.batch.jobs import Job, Style
+from deeplab_matting.batch.jobs import Job
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.files import (
     IMAGE_SUFFIXES,
@@ -24,22 +24,21 @@ _log = logging.getLogger(__name__)
 
 
 def plan_folder(
-    images: Path, guides: Path, outputs: dict[str, Path], style: Style, suffix: str
+    images: Path, guides: dict[str, Path], outputs: dict[str, Path], suffixes: dict[str, str]
 ) -> list[tuple[str, Job | InputError]]:
     """Each photo's relative path, and its job or the reason why it has none.
 
-    `suffix` is for the cut-outs; the other outputs are PNG.
+    `guides` and `outputs` are folders, and `suffixes` the outputs' extensions, by kind.
     """
-    check_outputs(outputs.values(), [images, guides])
+    check_outputs(outputs.values(), [images, *guides.values()])
     for folder in outputs.values():
         if folder.is_file():
             raise InputError(f"{folder} is a file; with a folder of photos, give a folder.")
-    candidates = ImageFolder(guides, _GUIDE_SUFFIXES)
-    same_folder = real_path(images) == real_path(guides)
-    files, _ = _split(list_files(images), images, [guides])
+    candidates = {kind: ImageFolder(folder, _GUIDE_SUFFIXES) for kind, folder in guides.items()}
+    alongside = {kind for kind, folder in guides.items() if real_path(folder) == real_path(images)}
+    files, _ = _split(list_files(images), images, guides.values())
     files, among_outputs = _split(files, images, outputs.values())
-    if same_folder:
-        files = [path for path in files if not path.stem.endswith(f"_{style.guide}")]
+    files = [path for path in files if not path.stem.endswith(tuple(f"_{k}" for k in alongside))]
     photos = [path.relative_to(images) for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     _mention_other_kinds(files, images)
     if not photos:
@@ -56,11 +55,9 @@ def plan_folder(
                 f"{images / photo} would share its output with another photo; rename it."
             )
         claimed.add(name.lower())
-        paths = {
-            kind: folder / (name + (suffix if kind == "cutout" else ".png"))
-            for kind, folder in outputs.items()
-        }
-        return Job(images / photo, _find_guide(candidates, photo, style.guide, same_folder), paths)
+        paths = {kind: folder / (name + suffixes[kind]) for kind, folder in outputs.items()}
+        found = {k: _find_guide(candidates[k], photo, k, k in alongside) for k in guides}
+        return Job(images / photo, found, paths)
 
     planned: dict[str, Job | InputError] = {}
     for photo in photos:
@@ -70,10 +67,11 @@ def plan_folder(
             planned[photo.as_posix()] = error
 
     jobs = {name: job for name, job in planned.items() if isinstance(job, Job)}
-    every_guide = [path for paths in candidates.paths.values() for path in paths]
-    spare_guides, _ = _split(every_guide, guides, outputs.values())
-    used = [path for job in jobs.values() for path in job.inputs]
-    inputs = set(map(real_path, {*files, *spare_guides, *used}))
+    read = {*files, *(path for job in jobs.values() for path in job.inputs)}
+    for listing in candidates.values():
+        every_guide = [path for paths in listing.paths.values() for path in paths]
+        read.update(_split(every_guide, listing.folder, outputs.values())[0])
+    inputs = set(map(real_path, read))
     for name, job in jobs.items():
         if clash := next((p for p in job.outputs.values() if real_path(p) in inputs), None):
             planned[name] = InputError(f"{clash} is also an input; choose another output folder.")

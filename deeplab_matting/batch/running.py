@@ -2,21 +2,27 @@
 
 import dataclasses
 import hashlib
+import importlib.metadata
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from deeplab_matting.batch.jobs import Job, Style, render
+from deeplab_matting.batch.jobs import Job
 from deeplab_matting.batch.memory import (
     OUT_OF_MEMORY,
     MemoryBudget,
     default_budget,
     is_out_of_memory,
 )
+from deeplab_matting.batch.options import Loading, Options
+from deeplab_matting.batch.settings import fingerprint
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging import ownership
-from deeplab_matting.imaging.files import clear_abandoned_drafts, write_atomically
+from deeplab_matting.imaging.files import clear_abandoned_drafts, list_files, write_atomically
 from deeplab_matting.imaging.photo import read_photo
 from deeplab_matting.matter import Matter
+from deeplab_matting.methods.table import DEFAULT_METHOD, METHODS
+from deeplab_matting.runtime.manifest import read_manifest
 from deeplab_matting.threads import core_count, map_ahead
 
 
@@ -33,8 +39,8 @@ class Runner:
     """Each output's seal records a digest of its inputs and of `recipe`."""
 
     matter: Matter
-    style: Style
-    recipe: str  # stands for the model and all settings
+    options: Options
+    recipe: str  # from `recipe_of`
     permission: ownership.Permission
 
     def run(
@@ -72,7 +78,7 @@ class Runner:
                 return False
             return True
 
-        recipe = digest(job.inputs, self.recipe)
+        recipe = _digest(job.inputs, [self.recipe, list(job.guides)])
         due = {
             kind: path
             for kind, path in job.outputs.items()
@@ -80,17 +86,31 @@ class Runner:
         }
         if not due:
             return
-        job = dataclasses.replace(job, outputs=due)
-        with budget.admit(lambda: read_photo(job.image)) as photo:
-            note = ownership.blank_seal(recipe)
-            for path, content in render(self.matter, photo, job, self.style, note):
+        frame = math.prod(self.options.size or [0])
+        with budget.admit(lambda: read_photo(job.image), frame) as photo:
+            job.check_outputs(self.options, photo.shape)
+            job, note = dataclasses.replace(job, outputs=due), ownership.blank_seal(recipe)
+            for path, content in job.render(self.matter, photo, self.options, note):
                 if may_write(path):  # again, as somebody may have saved it meanwhile
                     write_atomically(path, ownership.sealed(content))
                     outcome.written = True
 
 
-def digest(files: Sequence[Path], text: str = "") -> str:
-    parts = [text, *map(ownership.file_digest, files)]
+def recipe_of(loading: Loading, options: Options) -> str:
+    """A digest of the release, the model and every setting. Files count by content, not by name."""
+    method = loading.method or DEFAULT_METHOD
+    model = loading.model or METHODS[method].export
+    files = list_files(read_manifest(model).folder) if model else []
+    background = options.background and dataclasses.replace(options.background, name="")
+    settings = [
+        dataclasses.replace(loading, method=method, model=None),
+        dataclasses.replace(options, background=background),
+    ]
+    return _digest(files, [importlib.metadata.version("deeplab-matting"), settings])
+
+
+def _digest(files: Sequence[Path], settings: object) -> str:
+    parts = [fingerprint(settings), *map(ownership.file_digest, files)]
     return hashlib.sha256(" ".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 

@@ -1,10 +1,12 @@
 """Flags that the evaluating commands share: a data set, and who is scored on it."""
 
+import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absl import flags
 
+from deeplab_matting.batch.options import Loading
 from deeplab_matting.cli import process, shared_flags
 from deeplab_matting.errors import InputError
 from deeplab_matting.methods.table import DEFAULT_METHOD
@@ -27,13 +29,13 @@ def define_flags(values: flags.FlagValues) -> None:
         "backgrounds", None, "VOC2012/JPEGImages, for sets that need compositing.", values
     )
     flags.DEFINE_multi_string(
-        "method", [], f"{shared_flags.METHOD_HELP} Repeat, or use commas.", values
+        "method", [], f"{Loading.described()['method'].help} Repeat, or use commas.", values
     )
     flags.DEFINE_multi_string("model", [], "An exported model. May be repeated.", values)
     flags.DEFINE_multi_string(
         "predictions", [], "A folder of <name>.png mattes or cut-outs. May be repeated.", values
     )
-    shared_flags.define_network_flags(values)
+    shared_flags.define_settings(values, Loading, omit=["method", "model"])
     shared_flags.define_overwrite(values)
 
 
@@ -71,10 +73,11 @@ def load(values: flags.FlagValues) -> tuple["Dataset", dict[str, "Entrant"]]:
     predictions = [
         entrants.from_folder(folder, list(dataset.cases)) for folder in values.predictions
     ]
+    loading = shared_flags.read_settings(values, Loading, method=None, model=None)
     process.import_numba_alone()
     loaded = [
         *map(load_matter, methods),
-        *(shared_flags.load(values, None, model) for model in values.model),
+        *(shared_flags.load(dataclasses.replace(loading, model=model)) for model in values.model),
     ]
     return dataset, dict(
         zip(names, [*map(entrants.from_matter, loaded), *predictions], strict=True)

@@ -1,18 +1,46 @@
-"""Flags that several commands share: which matter to use, and how to run a network."""
+"""Flags that several commands share, and flags made from a class of settings."""
 
+import dataclasses
 import functools
-from typing import TYPE_CHECKING
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from absl import flags
 from tqdm import tqdm
 
+from deeplab_matting.batch.options import Loading
+from deeplab_matting.batch.settings import Settings
 from deeplab_matting.cli import process
-from deeplab_matting.methods.table import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
     from deeplab_matting.matter import Matter
 
-METHOD_HELP = f"One of {', '.join(METHODS)}; by default {DEFAULT_METHOD}."
+Kind = TypeVar("Kind", bound=Settings)
+
+
+def define_settings(
+    values: flags.FlagValues, kind: type[Settings], omit: Collection[str] = ()
+) -> None:
+    """A flag for each field of `kind`."""
+    for field in dataclasses.fields(kind):
+        name, default, setting = field.name, field.default, kind.described()[field.name]
+        if name in omit:
+            continue
+        if setting.repeated:
+            flags.DEFINE_multi_string(name, [], setting.help, values)
+        elif isinstance(default, bool):
+            flags.DEFINE_bool(name, default, setting.help, values)
+        else:
+            flags.DEFINE_string(name, str(default) if default else None, setting.help, values)
+
+
+def read_settings(values: flags.FlagValues, kind: type[Kind], **ready: Any) -> Kind:
+    """From the flags of `define_settings`, except for the fields that are `ready`."""
+    given = {n: values[n].value for n in kind.described() if n not in ready and values[n].present}
+    texts = {
+        name: str(value) if isinstance(value, bool) else value for name, value in given.items()
+    }
+    return kind.parse(texts, **ready)
 
 
 def define_overwrite(values: flags.FlagValues) -> None:
@@ -25,38 +53,10 @@ def define_overwrite(values: flags.FlagValues) -> None:
     )
 
 
-def define_network_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_enum(
-        "precision",
-        "auto",
-        ["auto", "float32", "bfloat16"],
-        "For --model. auto takes bfloat16 where this CPU is faster with it.",
-        values,
-    )
-    flags.DEFINE_float(
-        "memory_gb", 6, "For --model: larger photos are tiled.", 0, flag_values=values
-    )
-    flags.DEFINE_integer(
-        "canvas",
-        0,
-        "For --model: pad to this square, untiled. The authors use 2101.",
-        0,
-        flag_values=values,
-    )
-
-
-def load(values: flags.FlagValues, method: str | None, model: str | None) -> "Matter":
-    from deeplab_matting.matter import load_matter
+def load(loading: Loading) -> "Matter":
     from deeplab_matting.runtime.manifest import read_manifest
 
     process.import_numba_alone()
-    if model and read_manifest(model).format == "saved_model":
+    if loading.model and read_manifest(loading.model).format == "saved_model":
         process.import_tensorflow_alone()
-    return load_matter(
-        method,
-        model,
-        precision=values.precision,
-        memory_gb=values.memory_gb,
-        canvas=values.canvas,
-        progress=functools.partial(tqdm, unit="tile", leave=False, delay=2),
-    )
+    return loading.load(progress=functools.partial(tqdm, unit="tile", leave=False, delay=2))

@@ -2,17 +2,22 @@
 
 import dataclasses
 import io
+import numbers
+import os
 import struct
 import zlib
 from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.files import PathLike, check_writable, write_atomically
+from deeplab_matting.imaging.files import IMAGE_SUFFIXES, PathLike, check_writable, write_atomically
 from deeplab_matting.imaging.photo import PLAIN, Encoding, describe_size, quantize
+
+Target = PathLike | IO[bytes]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,22 +27,25 @@ class Format:
     lossless: bool = True
     bits: int = 8
     longest_side: int = 2**31
+    has_quality: bool = False
 
 
-_TIFF, _JPEG = Format("TIFF", bits=16), Format("JPEG", False, False, longest_side=65500)
+_TIFF, _JPEG = (
+    Format("TIFF", bits=16),
+    Format("JPEG", False, False, longest_side=65500, has_quality=True),
+)
 FORMATS = {
     ".png": Format("PNG", bits=16, longest_side=10**6),
     ".tif": _TIFF,
     ".tiff": _TIFF,
-    ".webp": Format("WEBP", longest_side=16383),
+    ".webp": Format("WEBP", longest_side=16383, has_quality=True),
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
 }
 
 
-def output_format(path: PathLike, channels: int, shape: tuple[int, ...] = (1, 1)) -> Format:
+def format_of(path: PathLike, channels: int, shape: tuple[int, ...] = (1, 1)) -> Format:
     """The format of `path`, if it can hold a matte (1 channel), a picture (3) or a cut-out (4)."""
-    check_writable(Path(path))
     chosen = FORMATS.get(Path(path).suffix.lower())
     if chosen is None:
         raise InputError(f"{path} has no extension that we write; use {', '.join(FORMATS)}.")
@@ -50,36 +58,82 @@ def output_format(path: PathLike, channels: int, shape: tuple[int, ...] = (1, 1)
     return chosen
 
 
-def write_image(path: PathLike, values: np.ndarray, encoding: Encoding = PLAIN) -> None:
-    write_atomically(path, image_file(path, values, encoding))
+def check_quality(quality: int) -> None:
+    if not (isinstance(quality, numbers.Integral) and 1 <= quality <= 100):
+        raise InputError(f"A quality of {quality} is not a whole number from 1 to 100; try 90.")
 
 
-def image_file(path: PathLike, values: np.ndarray, encoding: Encoding = PLAIN) -> bytes:
+def name_in_format(format: str) -> str:
+    """A file name for messages, given "png", "JPEG", ".tif" or the like."""
+    suffix = f".{str(format).lower().removeprefix('.')}"
+    if suffix not in FORMATS:
+        raise InputError(f"Unknown format {format!r}; choose from png, tif, webp and jpg.")
+    return f"image{suffix}"
+
+
+def write_image(
+    target: Target,
+    values: np.ndarray,
+    encoding: Encoding = PLAIN,
+    quality: int | None = None,
+    format: str | None = None,
+) -> None:
+    """Write `image_file` to a path, or to an open file, which is left open.
+
+    The format is `format`, or else the one that the name says. A file without such a name gets PNG.
+    """
+    if isinstance(target, str | os.PathLike):
+        check_writable(Path(target))
+        name = name_in_format(format) if format else target
+        write_atomically(target, image_file(name, values, encoding, quality))
+        return
+    if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
+        raise InputError('The target takes no bytes; give a path, or a file opened with "wb".')
+    name = str(getattr(target, "name", ""))
+    if format or Path(name).suffix.lower() not in IMAGE_SUFFIXES:
+        name = name_in_format(format or "png")
+    target.write(image_file(name, values, encoding, quality))
+
+
+def image_file(
+    name: PathLike, values: np.ndarray, encoding: Encoding = PLAIN, quality: int | None = None
+) -> bytes:
     """Encode float `values` in 0..1 or uint8: grey [H, W], RGB, or RGBA with straight alpha."""
     channels = values.shape[2] if values.ndim == 3 else 1
-    chosen = output_format(path, channels, values.shape)
-    pixels = (
-        values if values.dtype == np.uint8 else quantize(values, min(encoding.bits, chosen.bits))
-    )
-    if channels == 4:
-        # Nothing may hide under pixels that have rounded to transparent.
-        pixels = cv2.copyTo(pixels, (pixels[..., 3] > 0).view(np.uint8))
+    chosen = format_of(name, channels, values.shape)
+    if quality is not None:
+        check_quality(quality)
+        if not chosen.has_quality:
+            raise InputError(f"{name} is lossless; leave the quality out, or use .jpg or .webp.")
     if channels == 1:
         encoding = dataclasses.replace(encoding, icc_profile=None)
-    return encode(pixels, chosen.name, encoding)
+    pixels = stored_pixels(values, min(encoding.bits, chosen.bits))
+    return encode(pixels, chosen.name, encoding, quality)
 
 
-def encode(pixels: np.ndarray, format_name: str, encoding: Encoding = PLAIN) -> bytes:
+def stored_pixels(values: np.ndarray, bits: int = 8) -> np.ndarray:
+    pixels = values if values.dtype == np.uint8 else quantize(values, bits)
+    if pixels.shape[2:] != (4,):
+        return pixels
+    # Nothing may hide under pixels that have rounded to transparent.
+    return cv2.copyTo(pixels, (pixels[..., 3] > 0).view(np.uint8))
+
+
+def encode(
+    pixels: np.ndarray, format_name: str, encoding: Encoding = PLAIN, quality: int | None = None
+) -> bytes:
     if format_name == "PNG":
         return _png(pixels, encoding)
     if format_name == "TIFF":
         return _tiff(pixels, encoding)
     options: dict[str, object] = {"icc_profile": encoding.icc_profile or b""}
     if format_name == "WEBP":
-        options |= {"lossless": True, "exact": True, "quality": 20, "method": 1}
+        # When lossy, it must be free to fill transparent pixels, or their black would bleed.
+        lossless = {"lossless": True, "exact": True, "quality": 20, "method": 1}
+        options |= lossless if quality is None else {"quality": int(quality)}
         options |= {"xmp": f"<!-- {encoding.note} -->".encode()} if encoding.note else {}
     else:
-        options |= {"quality": 95, "subsampling": 0, "comment": encoding.note}
+        options |= {"quality": int(quality or 95), "subsampling": 0, "comment": encoding.note}
         options |= {"dpi": encoding.dpi} if encoding.dpi else {}
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, format_name, **options)

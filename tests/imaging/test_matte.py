@@ -1,4 +1,5 @@
 import dataclasses
+import io
 
 import cv2
 import numpy as np
@@ -77,3 +78,41 @@ def test_linear_light_composites_mix_light():
     linear = dataclasses.replace(matte, linear_light=True).cropped()
     np.testing.assert_allclose(255 * matte.composite("black")[0, :, 0], [0, 127.5, 255])
     np.testing.assert_allclose(255 * linear.composite("black")[0, :, 0], [187.5, 255], atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("format", "options"),
+    [("png", {}), ("tif", {}), ("webp", {"quality": 50}), ("JPEG", {"background": "red"})],
+)
+def test_bytes_and_open_files_get_what_a_path_gets(tmp_path, scene, format, options):
+    matte, buffer = cutout(scene.image, scene.trimap), io.BytesIO()
+    matte.save(tmp_path / f"a.{format}", **options)
+    matte.save(buffer, format=format, **options)
+    with (tmp_path / f"b.{format}").open("wb") as file:
+        matte.save(file, **options)
+    saved = {path.read_bytes() for path in tmp_path.iterdir()}
+    assert saved == {buffer.getvalue()} == {matte.encode(format, **options)}
+
+
+def test_a_nameless_file_gets_png_and_bad_requests_are_refused(scene):
+    matte, buffer = cutout(scene.image, scene.trimap), io.BytesIO()
+    matte.save_trimap(buffer)
+    assert Image.open(buffer).format == "PNG" and np.array_equal(load(buffer), scene.trimap)
+    for call, words in [
+        (lambda: matte.save(io.StringIO()), '"wb"'),
+        (lambda: matte.encode("gif"), "Unknown format"),
+        (lambda: matte.encode("jpg"), "transparency"),
+        (lambda: matte.encode("png", quality=90), "lossless"),
+        (lambda: matte.encode("webp", quality=0.9), "1 to 100"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            call()
+
+
+def test_pil_images_and_notebook_pictures(tmp_path, scene):
+    matte = cutout(save(tmp_path / "a.png", scene.image, icc_profile=SRGB), scene.trimap)
+    image = matte.to_pil()
+    assert image.mode == "RGBA" and image.info["icc_profile"] == SRGB
+    for content in (matte.encode("webp"), matte._repr_png_()):
+        np.testing.assert_array_equal(load(io.BytesIO(content)), image)
+    assert Image.open(io.BytesIO(matte.framed((1600, 400))._repr_png_())).size == (800, 200)
