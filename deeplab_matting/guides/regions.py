@@ -1,0 +1,66 @@
+"""Small geometry on boolean regions [H, W]."""
+
+import math
+
+import cv2
+import numpy as np
+
+from deeplab_matting.guides.prompts import Box, Point
+from deeplab_matting.imaging.trimap import depth_inside
+
+
+def area(region: np.ndarray) -> int:
+    return int(np.count_nonzero(region))
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """Intersection over union."""
+    return area(first & second) / max(1, area(first | second))
+
+
+def share(region: np.ndarray, within: np.ndarray) -> float:
+    """How much of `region` lies in `within`, 0..1."""
+    return area(region & within) / max(1, area(region))
+
+
+def bounds(region: np.ndarray) -> Box:
+    x, y, width, height = cv2.boundingRect(region.view(np.uint8))
+    return x, y, x + width, y + height
+
+
+def box_overlap(first: Box, second: Box) -> float:
+    common = [min(first[k + 2], second[k + 2]) - max(first[k], second[k]) for k in range(2)]
+    both = math.prod(max(0, side) for side in common)
+    either = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (first, second)) - both
+    return both / max(either, 1e-9)
+
+
+def pieces(region: np.ndarray, most: int, least_area: float = 1) -> list[np.ndarray]:
+    """The `most` largest connected pieces, largest first."""
+    _, labels, statistics, _ = cv2.connectedComponentsWithStats(region.view(np.uint8))
+    areas = statistics[1:, cv2.CC_STAT_AREA]
+    return [labels == 1 + k for k in np.argsort(-areas)[:most] if areas[k] >= least_area]
+
+
+def touching(region: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """The connected pieces of `region` that hold any of `seeds`."""
+    count, labels = cv2.connectedComponents(region.view(np.uint8))
+    chosen = np.zeros(count, bool)
+    chosen[labels[seeds & region]] = True
+    return chosen.take(labels)
+
+
+def grown(region: np.ndarray, radius: int) -> np.ndarray:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+    return cv2.dilate(region.view(np.uint8), disc).view(bool)
+
+
+def thick_parts(region: np.ndarray, radius: int) -> np.ndarray:
+    """What a disc of `radius` can reach without leaving `region`."""
+    return grown(~grown(~region, radius), radius)
+
+
+def deepest_point(region: np.ndarray) -> Point:
+    depth = depth_inside(np.pad(region, 1))[1:-1, 1:-1]
+    y, x = np.unravel_index(depth.argmax(), depth.shape)
+    return float(x) + 0.5, float(y) + 0.5
