@@ -1,6 +1,7 @@
 """Writing the parts of the pretrained segmenters as LiteRT models."""
 
 import functools
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from deeplab_matting.exporting.litert import write_litert
-from  import staged
+from deeplab_matting.imaging.files import draft_in
 from deeplab_matting.modeling.dinov2 import Dinov2
 from deeplab_matting.modeling.pretrained import load_strictly
 from deeplab_matting.modeling.sam import Sam
@@ -48,11 +49,15 @@ def convert_part(part: str, folder: Path) -> None:
     module = tf.Module()
     module.weights = [variable.value for variable in model.weights]
     module.run = tf.function(function, signature, autograph=False)
-    with staged(part_folder(folder, part)) as draft:
+    target = part_folder(folder, part)
+    target.parent.mkdir(exist_ok=True)
+    with draft_in(target.parent) as draft:
         draft.mkdir()
         write = write_litert if part == "sam_decoder" else write_int8_litert
         write(module.run.get_concrete_function(), module, draft)
         Manifest(draft, part, "tflite", has_foreground=False).write()
+        shutil.rmtree(target, ignore_errors=True)  # a damaged one
+        draft.rename(target)
 
 
 def write_int8_litert(
