@@ -67,8 +67,12 @@ class Matter:
                 np.zeros(trimap.shape, np.float32), np.zeros(rgb.shape, np.float32), trimap
             )
         regions = {"foreground (white)": FOREGROUND, "background (black)": BACKGROUND}
-        missing = [region for region, label in regions.items() if not (trimap == label).any()]
-        if missing and self._method.needs_both_regions:
+        missing = [
+            region
+            for region, label in regions.items()
+            if label in self._method.needs and not (trimap == label).any()
+        ]
+        if missing:
             raise InputError(
                 f"{name} marks no {' and no '.join(missing)}; paint some, or use a trained model."
             )

@@ -8,58 +8,113 @@ from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.classical.laplacian import matting_laplacian
 from deeplab_matting.classical.solver import solve_alpha
 from deeplab_matting.classical.sparse import code_pixels, smooth
-from deeplab_matting.imaging.colours import resize, scaled_shape, spread_colours
-from deeplab_matting.imaging.hint_layout import HINTS
-from deeplab_matting.imaging.photo import quantize
-from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN
+from deeplab_matting.imaging.colours import project_alpha, resize, scaled_shape, spread_colours
+from deeplab_matting.imaging.hint_layout import HINTS, HINTS_VERSION
+from deeplab_matting.imaging.photo import quantize, to_float
+from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN, depth_inside
 from deeplab_matting.threads import together
 
+Maps = dict[str, np.ndarray]  # float32, by their names in `HINTS`
+
 _ROUGH = 3e-4  # a converged closed-form matte costs four times as much and is no better a hint
+_MASK_WEIGHT = 0.02  # of the mask against the Laplacian, far from the mask's outline
+_MASK_REACH = 16  # pixels from the outline at which `mask_depth` is 0 or 1
+_PRESUMED_SHARE = 0.03
 
 
-def compute_hints(image: np.ndarray, trimap: np.ndarray) -> np.ndarray:
-    """Uint8 [H, W, HINT_CHANNELS]. The trimap must have both known regions."""
+def compute_hints(
+    image: np.ndarray,
+    trimap: np.ndarray,
+    mask: np.ndarray | None = None,
+    *,
+    version: int = HINTS_VERSION,
+    quick: bool = False,
+) -> np.ndarray:
+    """Uint8 [H, W, channels of HINTS[version]], for float32 `image` and uint8 `mask` [H, W].
+
+    The trimap must have some known background. `quick` solves nothing: it suits thumbnails, whose
+    bands are so narrow that the nearest known colours say as much.
+    """
+    maps = _mask_maps(mask, trimap.shape)
+    sampled = trimap if trimap.max() == FOREGROUND else _presume_foreground(image, trimap)
+    band = np.flatnonzero(trimap == UNKNOWN)
+
+    def project(front: str, back: str, gamma: int, prior: float) -> np.ndarray:
+        mixed, first, second = (
+            x.reshape(-1, 3).take(band, axis=0) ** gamma for x in (image, maps[front], maps[back])
+        )
+        projected = maps["sparse"].copy()
+        projected.ravel()[band] = project_alpha(
+            mixed, first, second, projected.ravel()[band], prior
+        )
+        return projected
+
+    if quick:
+        maps |= _known_colours(image, sampled)
+        maps["sparse"] = to_float(sampled if mask is None else mask)
+    else:
+        maps |= _solved(image, sampled, None if mask is None else maps)
+    maps["between_known"] = project("known_foreground", "known_background", 1, prior=1e-3)
+    if quick:
+        alpha = maps["between_known"].clip(0, 1)
+        maps |= dict.fromkeys(["sparse", "codes", "closed_form", "probability"], alpha)
+        maps["code_error"] = np.ones_like(alpha)  # which tells the network that nothing was solved
+        maps["foreground"], maps["background"] = estimate_layers(image, alpha)
+    maps["linear_light"] = project("foreground", "background", 2, prior=1e-5)
+    maps |= {"image": image, "trimap": trimap}
+    planes = (maps[name] for name in HINTS[version])
+    return cv2.merge([x if x.dtype == np.uint8 else quantize(x) for x in planes])
+
+
+def _solved(image: np.ndarray, trimap: np.ndarray, mask: Maps | None) -> Maps:
     expanded = expand_trimap(image, trimap)
     unknown = expanded == UNKNOWN
     laplacian, codes = matting_laplacian(image, unknown), code_pixels(image, expanded)
 
-    def from_codes() -> tuple[np.ndarray, ...]:
+    def from_codes() -> Maps:
         alpha = smooth(laplacian, codes, unknown)
-        return alpha, *estimate_layers(image, alpha)
+        foreground, background = estimate_layers(image, alpha)
+        return {"sparse": alpha, "foreground": foreground, "background": background}
 
-    def from_trimap() -> tuple[np.ndarray, ...]:
-        alpha = solve_alpha(laplacian, expanded / np.float32(255), tolerance=_ROUGH)
-        return alpha, *(_spread(image, expanded == label) for label in (FOREGROUND, BACKGROUND))
+    def from_guide() -> Maps:
+        target = expanded / np.float32(255)
+        weights: np.ndarray | float = 0.0
+        if mask is not None:
+            target[unknown] = mask["mask"][unknown]
+            sure = np.abs(2 * target[unknown] - 1)
+            weights = _MASK_WEIGHT * sure * np.abs(2 * mask["mask_depth"][unknown] - 1)
+        alpha = solve_alpha(laplacian, target, weights, tolerance=_ROUGH)
+        return {"closed_form": alpha} | _known_colours(image, expanded)
 
-    (alpha, foreground, background), (closed_form, near_foreground, near_background) = together(
-        from_codes, from_trimap
-    )
+    first, second = together(from_codes, from_guide)
+    coded = {"codes": codes.alpha, "probability": codes.probability}
+    return first | second | coded | {"code_error": 2 * np.sqrt(np.sqrt(codes.error))}
 
-    band = np.flatnonzero(trimap == UNKNOWN)
 
-    def project(front: np.ndarray, back: np.ndarray, gamma: int, prior: float) -> np.ndarray:
-        """Equation 1 of Johnson et al., falling back on `alpha` where the two colours are alike."""
-        i, f, b = (x.reshape(-1, 3).take(band, axis=0) ** gamma for x in (image, front, back))
-        along, length = np.einsum("nc,nc->n", i - b, f - b), np.einsum("nc,nc->n", f - b, f - b)
-        projected = alpha.copy()
-        projected.ravel()[band] = (along + prior * alpha.ravel()[band]) / (length + prior)
-        return projected
-
-    maps = {
-        "image": image,
-        "sparse": alpha,
-        "codes": codes.alpha,
-        "closed_form": closed_form,
-        "linear_light": project(foreground, background, gamma=2, prior=1e-5),
-        "between_known": project(near_foreground, near_background, gamma=1, prior=1e-3),
-        "code_error": 2 * np.sqrt(np.sqrt(codes.error)),
-        "probability": codes.probability,
-        "foreground": foreground,
-        "background": background,
-        "known_foreground": near_foreground,
-        "known_background": near_background,
+def _mask_maps(mask: np.ndarray | None, shape: tuple[int, ...]) -> Maps:
+    if mask is None:
+        return dict.fromkeys(["has_mask", "mask", "mask_depth"], np.zeros(shape, np.uint8))
+    inside, outside = (np.minimum(depth_inside(x), _MASK_REACH) for x in (mask > 127, mask <= 127))
+    return {
+        "has_mask": np.full(shape, 255, np.uint8),
+        "mask": to_float(mask),
+        "mask_depth": 0.5 + (inside - outside) / (2 * _MASK_REACH),
     }
-    return cv2.merge([trimap if name == "trimap" else quantize(maps[name]) for name in HINTS])
+
+
+def _presume_foreground(image: np.ndarray, trimap: np.ndarray) -> np.ndarray:
+    """For glass and smoke: what is least like the background stands in as their colour."""
+    contrast = cv2.absdiff(image, _spread(image, trimap == BACKGROUND)).sum(axis=2)
+    unknown = trimap == UNKNOWN
+    least = np.quantile(contrast[unknown], 1 - _PRESUMED_SHARE)
+    return np.where(unknown & (contrast >= least), np.uint8(FOREGROUND), trimap)
+
+
+def _known_colours(image: np.ndarray, trimap: np.ndarray) -> Maps:
+    return {
+        "known_foreground": _spread(image, trimap == FOREGROUND),
+        "known_background": _spread(image, trimap == BACKGROUND),
+    }
 
 
 def _spread(image: np.ndarray, region: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def define_flags(values: flags.FlagValues) -> None:
         "scenes",
         0,
         0,
-        "For the refiner: write this many scenes a file (2 if generated), not patches.",
+        "For the refiner: write this many scenes a file (3 if generated), not patches.",
     )
     count("patch_size", 600, 64, "Side of a mined patch, and of a generated foreground.")
     count("scene_size", 256, 64, "Side of a scene.")

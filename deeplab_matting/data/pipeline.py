@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import random
+from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +11,7 @@ import tensorflow as tf
 from deeplab_matting.data import records, scenes
 from deeplab_matting.data.augmentation import Augmentation, Dice, Sample, make_sample, random_crop
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.hint_layout import HINTS, channel_numbers
+from deeplab_matting.imaging.hint_layout import HINTS, channel_count, channel_numbers
 from deeplab_matting.imaging.trimap import UNKNOWN
 
 # Decoding costs more than all the rest, so each record gives several samples.
@@ -32,34 +33,45 @@ class Stream:
 
 
 def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
-    index = records.read_index(stream.records_dir)
-    if not index.counts.get(stream.kind):
-        flag = "with" if stream.kind.endswith("scenes") else "without"
-        raise InputError(
-            f"{stream.records_dir} has no {stream.kind}; run `prepare` {flag} --scenes."
-        )
+    indexes = records.read_indexes(stream.records_dir)
     seed = hash((*stream.seed, stream.worker)) % 2**31
 
-    def decoded(kind: str, decode: tf.types.experimental.Callable) -> tf.data.Dataset:
-        examples = _examples(index.files(stream.records_dir, kind), stream, seed)
-        return examples.map(
-            lambda example: decode(records.parse_data(example)), num_parallel_calls=tf.data.AUTOTUNE
-        )
+    def decoded(
+        kind: str, decode: Callable[[tf.Tensor, records.Index], tf.Tensor]
+    ) -> tf.data.Dataset:
+        """Examples from every folder, each as likely as any other."""
+
+        def from_folder(folder: str, index: records.Index) -> tf.data.Dataset:
+            return _examples(index.files(folder, kind), stream, seed).map(
+                lambda example: decode(records.parse_data(example), index),
+                num_parallel_calls=tf.data.AUTOTUNE,
+            )
+
+        holders = {folder: index for folder, index in indexes.items() if index.counts.get(kind)}
+        if not holders:
+            flag = "with" if kind.endswith("scenes") else "without"
+            raise InputError(f"{stream.records_dir} has no {kind}; run `prepare` {flag} --scenes.")
+        counts = [float(index.counts[kind]) for index in holders.values()]
+        parts = list(itertools.starmap(from_folder, holders.items()))
+        return tf.data.Dataset.sample_from_datasets(parts, counts, seed) if parts[1:] else parts[0]
 
     if stream.kind.endswith("scenes"):
-        side = index.scene_size
+
+        def decode_scene(data: tf.Tensor, index: records.Index) -> tf.Tensor:
+            side = index.scene_size
+            return tf.reshape(tf.io.decode_raw(data, tf.uint8), [side, side, -1])
+
+        inputs = decoded(stream.kind, decode_scene).flat_map(lambda scene: _echo(scene))
+        side = min(index.scene_size for index in indexes.values())
         if stream.crop_size > side:
             raise InputError(f"data.crop_size is larger than the scenes; make it at most {side}.")
-        inputs = decoded(
-            stream.kind, lambda data: tf.reshape(tf.io.decode_raw(data, tf.uint8), [side, side, -1])
-        )
-        inputs = inputs.flat_map(lambda scene: _echo(scene))
+        version = next(iter(indexes.values())).hints
 
         def sample(scene: tf.Tensor, dice_seed: tf.Tensor) -> Sample:
-            return scene_sample(scene, dice_seed, stream.crop_size)
+            return scene_sample(scene, dice_seed, stream.crop_size, version)
     else:
-        patches = decoded(stream.kind, lambda data: tf.io.decode_png(data, 4))
-        photos = decoded("backgrounds", lambda data: tf.io.decode_jpeg(data, 3))
+        patches = decoded(stream.kind, lambda data, _: tf.io.decode_png(data, 4))
+        photos = decoded("backgrounds", lambda data, _: tf.io.decode_jpeg(data, 3))
         inputs = tf.data.Dataset.zip(patches, photos).flat_map(lambda *pair: _echo(pair))
 
         def sample(scene: tf.Tensor, dice_seed: tf.Tensor) -> Sample:
@@ -74,10 +86,10 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
     return samples.batch(stream.batch_size, drop_remainder=True).prefetch(2)
 
 
-def scene_sample(scene: tf.Tensor, seed: tf.Tensor, size: int) -> Sample:
+def scene_sample(scene: tf.Tensor, seed: tf.Tensor, size: int, version: int) -> Sample:
     """Crop, mirror and recolour a scene in the ways that leave its classical hints valid."""
-    dice, channels = Dice(seed), channel_numbers(scenes.LAYOUT)
-    count = sum(scenes.LAYOUT.values())
+    layout = scenes.LAYOUTS[version]
+    dice, channels, count = Dice(seed), channel_numbers(layout), channel_count(layout)
     centres = 4 * tf.where(scene[::4, ::4, channels["trimap"][0]] == UNKNOWN)
     crop = tf.reshape(random_crop(scene, size, dice, centres), [size * size, count])
     grid = np.arange(size * size).reshape(size, size)
@@ -97,11 +109,12 @@ def scene_sample(scene: tf.Tensor, seed: tf.Tensor, size: int) -> Sample:
         return tf.reshape(picked, [size, size, sum(map(len, parts))])
 
     return {
-        "hints": pick(*HINTS),
+        "hints": pick(*HINTS[version]),
         "image": pick("image"),
         "trimap": pick("trimap"),
         "alpha": pick("true_alpha"),
         "foreground": pick("true_foreground"),
+        **{name: pick(name) for name in ("stored_alpha", "certainty") if name in layout},
     }
 
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from deeplab_matting.data import records
 from deeplab_matting.data.mining import mine_patches
-from deeplab_matting.data.scenes import make_scene
+from deeplab_matting.data.scenes import make_scenes
 from deeplab_matting.data.sources import Source, find_sources, generated_sources
 from deeplab_matting.data.synthesis.subjects import generate_background
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.files import list_images
+from deeplab_matting.imaging.hint_layout import HINTS_VERSION
 from deeplab_matting.imaging.photo import quantize, read_photo, to_float, to_uint8
 from deeplab_matting.threads import map_ahead
 
@@ -23,7 +24,7 @@ Example = tuple[str, str, bytes]  # kind, name, data
 Step = Callable[[np.random.Generator], list[Example]]
 
 _GENERATED_BACKGROUNDS = 200
-_SCENES_IF_GENERATED = 2  # at most: a new subject costs no more than a scene
+_SCENES_IF_GENERATED = 3  # at most: a new subject costs little more than a scene
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Preparation:
         for rank, index in enumerate(np.random.default_rng(options.seed).permutation(len(sources))):
             split = "validation_" if rank < held_out else ""
             self._steps.append(functools.partial(self._foreground, sources[index], split))
-        self.index = records.Index(options.patch_size, options.scene_size, options.shards)
+        self.index = records.Index(
+            options.patch_size, options.scene_size, options.shards, hints=HINTS_VERSION
+        )
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -97,11 +100,9 @@ class Preparation:
             raise InputError(f"{source.name} has a constant alpha, so it was left out.")
         if options.scenes:
             most = _SCENES_IF_GENERATED if source.generated else options.scenes
-            scenes = (
-                make_scene(rng, subject, self._random_background, options.scene_size)
-                for _ in range(min(options.scenes, most))
-            )
-            return [(f"{split}scenes", source.name, s.tobytes()) for s in scenes if s is not None]
+            count = min(options.scenes, most)
+            scenes = make_scenes(rng, subject, self._random_background, options.scene_size, count)
+            return [(f"{split}scenes", source.name, scene.tobytes()) for scene in scenes]
         rgba = quantize(np.dstack([subject.filled_colours(), subject.alpha]))
         patches = [rgba] if source.generated else list(mine_patches(rgba, options.patch_size))
         if not patches:

@@ -1,11 +1,13 @@
 """The training records: sharded TFRecords and an index that is written last.
 
-Format 1. Every example has the bytes feature `data`, and a `name` that says where it came from.
+Every example has the bytes feature `data`, and a `name` that says where it came from.
 - `patches`, `validation_patches`: an RGBA PNG of `patch_size` squared, straight alpha.
 - `backgrounds`: an RGB JPEG.
-- `scenes`, `validation_scenes`: raw uint8 [`scene_size`, `scene_size`, C], as in scenes.LAYOUT.
+- `scenes`, `validation_scenes`: raw uint8 [`scene_size`, `scene_size`, C], as in
+  scenes.LAYOUTS[`hints`]. Format 1 had no `hints`, and held their first version.
 """
 
+import collections
 import dataclasses
 
 import tensorflow as tf
@@ -14,7 +16,7 @@ from deeplab_matting.buckets import read_bytes, write_text
 from deeplab_matting.errors import InputError
 from deeplab_matting.versioned import stored_fields, versioned_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _INDEX = "records.json"
 
 
@@ -24,6 +26,7 @@ class Index:
     scene_size: int
     shards: int
     counts: dict[str, int] = dataclasses.field(default_factory=dict)
+    hints: int = 1
     format_version: int = FORMAT_VERSION
 
     def files(self, folder: str, kind: str) -> list[str]:
@@ -39,7 +42,24 @@ def has_records(folder: str) -> bool:
     return tf.io.gfile.exists(tf.io.gfile.join(folder, _INDEX))
 
 
-def read_index(folder: str) -> Index:
+def read_indexes(pattern: str) -> dict[str, Index]:
+    """By folder. `pattern` is one folder, or matches several with `*`."""
+    several = "*" in pattern and not has_records(pattern)
+    folders = sorted(filter(has_records, tf.io.gfile.glob(pattern))) if several else []
+    indexes = {folder: _read_one(folder) for folder in folders or [pattern]}
+    if len({index.hints for index in indexes.values()}) > 1:
+        raise InputError(f"{pattern} mixes records of different releases; prepare the older again.")
+    return indexes
+
+
+def read_index(pattern: str) -> Index:
+    """The first folder's index, with the counts of them all."""
+    indexes = list(read_indexes(pattern).values())
+    counts = sum((collections.Counter(index.counts) for index in indexes), collections.Counter())
+    return dataclasses.replace(indexes[0], counts=dict(counts))
+
+
+def _read_one(folder: str) -> Index:
     if not has_records(folder):
         raise InputError(f"{folder} holds no finished records; run `prepare` first.")
     text = read_bytes(tf.io.gfile.join(folder, _INDEX))

@@ -1,70 +1,128 @@
-"""Training scenes for the refiner: a life-like photo, a trimap, the truth and the classical hints.
+"""Training scenes for the refiner: a life-like photo, a guide, the truth and the classical hints.
 
 Hints cost far more than a training step, so scenes are made once, by `prepare`.
 """
 
+import dataclasses
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
+from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.classical.hints import compute_hints
+from deeplab_matting.classical.laplacian import matting_laplacian
+from deeplab_matting.classical.solver import solve_alpha
 from deeplab_matting.data import camera
+from deeplab_matting.data.rough_guides import random_mask, random_trimap
+from deeplab_matting.data.settings import random_setting
 from deeplab_matting.data.sources import Subject
-from deeplab_matting.data.synthesis.textures import (
-    PhotoSource,
-    blur,
-    log_uniform,
-    noise,
-    photo_crop,
-    random_colour,
-)
-from deeplab_matting.imaging.colours import composite, resize, scaled_shape
+from deeplab_matting.data.synthesis.textures import PhotoSource, blur, log_uniform
+from deeplab_matting.data.synthesis.wares import trimmed
+from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.hint_layout import HINTS
 from deeplab_matting.imaging.photo import quantize, to_float
-from deeplab_matting.imaging.trimap import UNKNOWN, shrink, trimap_from_regions
+from deeplab_matting.imaging.trimap import UNKNOWN, trimap_around
 
-LAYOUT = HINTS | {"true_alpha": 1, "true_foreground": 3}
+# By the version of their hints. `true_alpha` is coverage; `stored_alpha` is for blending stored
+# values; `certainty` is how far the two can be trusted.
+_TRUTH = {"true_alpha": 1, "true_foreground": 3}
+LAYOUTS = {1: HINTS[1] | _TRUTH, 2: HINTS[2] | _TRUTH | {"stored_alpha": 1, "certainty": 1}}
 
 _ATTEMPTS = 6
 _LEAST_KNOWN = 0.004  # share of the scene, for each of foreground and background
+_THUMBNAILS, _MASKS = 0.07, 0.45  # shares of the scenes
+_OUTLINE_ERROR = 2.5  # of a coarse mask, in its own pixels
+_OUTLINE_CERTAINTY = 0.35
 
 
-def make_scene(
-    rng: np.random.Generator, subject: Subject, photos: PhotoSource, size: int
-) -> np.ndarray | None:
-    """Uint8 [size, size, channels of LAYOUT], or None if no view has both known regions."""
-    for _ in range(_ATTEMPTS):
-        colours, alpha, photo = _random_view(rng, subject, size)
-        trimap = _random_trimap(rng, alpha)
-        if min(np.mean(trimap < UNKNOWN), np.mean(trimap > UNKNOWN)) >= _LEAST_KNOWN:
-            break
-    else:
-        return None
-    if photo is not None and rng.random() < 0.5:
-        image = quantize(photo)
-    elif rng.random() < 0.05:
-        image, colours, alpha = _graphic(rng, alpha)
-        trimap = _random_trimap(rng, alpha)
-        if trimap.min() >= UNKNOWN or trimap.max() <= UNKNOWN:
-            return None
-    else:
-        image, colours = camera.photograph(
-            rng, colours, alpha, _background(rng, photos, colours, alpha)
-        )
-    hints = compute_hints(to_float(image), trimap)
-    return cv2.merge([hints, quantize(alpha), quantize(colours)])
+class View(NamedTuple):
+    colours: np.ndarray
+    alpha: np.ndarray
+    photo: np.ndarray | None
+    scale: float
 
 
-def _random_view(
-    rng: np.random.Generator, subject: Subject, size: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Colours, alpha and real photo of a turned and scaled square around a point of the outline."""
-    side = max(subject.alpha.shape)
-    scale = max(log_uniform(rng, min(0.5, 2 * size / side), 1.3), min(0.8 * size / side, 1.3))
-    coarse = subject.alpha[::4, ::4]
-    edges = np.argwhere(cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, None) > 0.2)
-    centre = (
-        4 * edges[rng.integers(len(edges))] if len(edges) else np.divide(subject.alpha.shape, 2)
+def make_scenes(
+    rng: np.random.Generator, subject: Subject, photos: PhotoSource, size: int, count: int
+) -> Iterator[np.ndarray]:
+    """Up to `count` scenes, each uint8 [size, size, channels of the last of LAYOUTS]."""
+    subject = _snapped_to_edges(subject) if subject.coarse else subject
+    for _ in range(count):
+        thumbnail = rng.random() < _THUMBNAILS
+        masked = rng.random() < _MASKS
+        for _ in range(_ATTEMPTS):
+            view = _random_view(rng, subject, size, thumbnail)
+            shot, certainty = _shoot(rng, view, subject.coarse, photos)
+            if masked:
+                trimap, mask = random_mask(rng, shot.stored_alpha)
+            else:
+                radius = log_uniform(rng, 1, 6) if thumbnail else log_uniform(rng, 2.5, 28)
+                radius += subject.coarse * _OUTLINE_ERROR * view.scale / 2
+                trimap, mask = random_trimap(rng, shot.coverage, radius), None
+            if _is_usable(trimap, shot.coverage):
+                hints = compute_hints(to_float(shot.photo), trimap, mask, quick=thumbnail)
+                truth = shot.coverage, shot.colours, shot.stored_alpha, certainty
+                yield cv2.merge([hints, *map(quantize, truth)])
+                break
+
+
+def _is_usable(trimap: np.ndarray, alpha: np.ndarray) -> bool:
+    """It has both known regions, or its subject is see-through and has no opaque part to show."""
+    see_through = np.mean(alpha > 0.02) > 0.1 and np.mean(alpha > 0.95) < 0.05
+    has_foreground = np.mean(trimap > UNKNOWN) >= _LEAST_KNOWN or see_through
+    others = min(np.mean(trimap < UNKNOWN), np.mean(trimap == UNKNOWN))
+    return bool(has_foreground and others >= _LEAST_KNOWN)
+
+
+def _snapped_to_edges(subject: Subject) -> Subject:
+    """A drawn mask, softened and moved by a pixel or two onto the photo's own edges."""
+    assert subject.photo is not None
+    unknown = trimap_around(subject.alpha > 0.5, _OUTLINE_ERROR) == UNKNOWN
+    drawn = np.where(unknown, blur(subject.alpha, 0.7), subject.alpha > 0.5).astype(np.float32)
+    alpha = solve_alpha(matting_laplacian(subject.photo, unknown), drawn, 0.1, tolerance=1e-3)
+    alpha = np.clip(1.2 * alpha - 0.1, 0, 1)
+    return dataclasses.replace(
+        subject, colours=estimate_layers(subject.photo, alpha)[0], alpha=alpha
     )
+
+
+def _shoot(
+    rng: np.random.Generator, view: View, coarse: bool, photos: PhotoSource
+) -> tuple[camera.Shot, np.ndarray]:
+    """The view as it was photographed, or in a new setting; and how certain its alpha is."""
+    colours, alpha, photo, scale = view
+    certainty = np.ones_like(alpha)
+    if photo is not None and rng.random() < (0.7 if coarse else 0.5):
+        if coarse:
+            outline = trimap_around(alpha > 0.5, _OUTLINE_ERROR * scale) == UNKNOWN
+            certainty[outline] = _OUTLINE_CERTAINTY
+        return camera.as_taken(rng, photo, colours, alpha), certainty
+    if coarse:  # cut anew, just inside the old outline, so that the alpha is exact
+        alpha = np.clip(0.5 + (blur(alpha, 1.5 * scale) - 0.7) * 4.5 * scale, 0, 1)
+        alpha = blur(alpha, log_uniform(rng, 0.3, 1.3))
+        alpha = np.clip(1.008 * alpha - 0.004, 0, 1)
+        colours = trimmed(rng, colours, alpha) if rng.random() < 0.3 else colours
+    elif rng.random() < 0.09:
+        return camera.artwork(rng, alpha), certainty
+    setting = random_setting(rng, photos, colours, alpha)
+    return camera.photograph(rng, colours, alpha, setting), certainty
+
+
+def _random_view(rng: np.random.Generator, subject: Subject, size: int, thumbnail: bool) -> View:
+    """A turned and scaled square around a point of the outline."""
+    side = max(subject.alpha.shape)
+    if thumbnail:
+        scale = min(1, rng.uniform(0.5, 1) * size / side)
+    elif subject.coarse:  # such sets are small, so they are enlarged to the scale of real jobs
+        scale = log_uniform(rng, 0.9, 2.2) * min(1, 500 / side)
+    else:
+        scale = max(log_uniform(rng, min(0.5, 2 * size / side), 1.3), min(0.8 * size / side, 1.3))
+    coarse = subject.alpha[::4, ::4]
+    gradient = cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, None)
+    edges = np.argwhere(gradient >= min(0.2, gradient.max()))
+    centre = 4 * edges[rng.integers(len(edges))]
     reach = int(0.75 * size / scale) + 24
     top, left = np.maximum(centre - reach, 0).astype(int)
     window = np.s_[top : top + 2 * reach, left : left + 2 * reach]
@@ -81,63 +139,5 @@ def _random_view(
     alpha = subject.alpha[window]
     premultiplied, alpha = view(subject.colours[window] * alpha[..., None]), view(alpha)
     colours = np.clip(premultiplied / np.maximum(alpha, 1e-3)[..., None], 0, 1)
-    photo = None if subject.photo is None else view(subject.photo[window])
-    return colours, np.clip(1.008 * alpha - 0.004, 0, 1), photo
-
-
-def _background(
-    rng: np.random.Generator, photos: PhotoSource, colours: np.ndarray, alpha: np.ndarray
-) -> np.ndarray:
-    """A photo, sharp or defocused, sometimes of the subject's own colour; or a studio wall."""
-    size = len(alpha)
-    if rng.random() < 0.08:
-        if rng.random() < 0.5:
-            wall = random_colour(rng, "toy")
-        else:
-            wall = np.full(3, rng.choice([0.03, 0.5, 1.0]), np.float32)
-        return np.clip(wall * np.exp(rng.uniform(0, 0.1) * noise(rng, size, 200))[..., None], 0, 1)
-    background = photo_crop(rng, photos(rng), size, log_uniform(rng, 0.7, 3.5))
-    if rng.random() < 0.68:
-        background = blur(background, log_uniform(rng, 0.7, 6))
-    if rng.random() < 0.15:
-        likeness = cv2.mean(colours, (alpha > 0.5).view(np.uint8))[:3]
-        gain = (np.float32(likeness) + 0.03) / (np.float32(cv2.mean(background)[:3]) + 0.03)
-        background = np.clip(background * gain ** rng.uniform(0.4, 1), 0, 1)
-    return background
-
-
-def _graphic(rng: np.random.Generator, alpha: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Digital artwork: flat colours or gradients, mixed as stored, perhaps with feathered edges."""
-    size = len(alpha)
-    if rng.random() < 0.7:
-        alpha = blur((alpha > 0.5).astype(np.float32), log_uniform(rng, 0.5, 8))
-        alpha = np.clip(0.5 + (alpha - 0.5) * rng.uniform(1.02, 1.8), 0, 1)
-
-    def fill() -> np.ndarray:
-        colour, slope = rng.random(3, np.float32), float(rng.choice([0, 0.02, 0.08]))
-        return np.clip(colour + slope * np.dstack([noise(rng, size, 120) for _ in range(3)]), 0, 1)
-
-    front, back = fill(), fill()
-    image = composite(front, alpha, back)
-    image += rng.choice([0, 0, 0.004, 0.012]) * rng.standard_normal(image.shape, np.float32)
-    return quantize(image), front, alpha
-
-
-def _random_trimap(rng: np.random.Generator, alpha: np.ndarray) -> np.ndarray:
-    """From tight and even, as in benchmarks, to loose and wobbly, as drawn by hand."""
-    size, radius = len(alpha), log_uniform(rng, 3, 28)
-    by_hand = rng.random() < 0.4
-    # People overlook the faintest strands, and the faintest see-through.
-    faint = rng.choice([0.002, 0.01, 0.03])
-    regions = []
-    for region in (alpha >= 1 - faint, alpha <= faint):
-        own: float | np.ndarray = radius
-        if by_hand:
-            own = radius * log_uniform(rng, 0.5, 2)
-            own *= np.exp(0.4 * noise(rng, size, log_uniform(rng, 30, 150)))
-        known = shrink(region, own)
-        if by_hand:
-            brush = rng.uniform(2, 10)
-            known &= ~shrink(~shrink(known, brush), brush)
-        regions.append(known)
-    return trimap_from_regions(*regions)
+    photo = None if subject.photo is None else view(subject.photo[window]).clip(0, 1)
+    return View(colours, np.clip(1.008 * alpha - 0.004, 0, 1), photo, scale)

@@ -9,7 +9,7 @@ import tensorflow as tf
 from deeplab_matting.classical.hints import compute_hints
 from deeplab_matting.exporting.checking import REDUCED_TOLERANCE, probe, require_agreement
 from deeplab_matting.exporting.litert import write_litert
-from deeplab_matting.imaging.hint_layout import HINT_CHANNELS
+from deeplab_matting.imaging.hint_layout import HINTS, channel_count
 from deeplab_matting.imaging.photo import to_float
 from deeplab_matting.imaging.trimap import UNKNOWN
 from deeplab_matting.modeling.refiner import Refiner
@@ -23,20 +23,24 @@ from deeplab_matting.runtime.manifest import (
 def export_refiner(refiner: Refiner, folder: Path) -> Manifest:
     """Weights are stored as float16, and once more as plain tensors for fine-tuning."""
 
+    version = refiner.options.hints
+
     def refine(hints: tf.Tensor) -> dict[str, tf.Tensor]:
         return refiner({"hints": tf.cast(hints, tf.float32) * (1 / 255)})
 
     module = tf.Module()
     module.weights = [variable.value for variable in refiner.weights]
-    signature = [tf.TensorSpec([1, None, None, HINT_CHANNELS], tf.uint8, "hints")]
+    signature = [tf.TensorSpec([1, None, None, channel_count(HINTS[version])], tf.uint8, "hints")]
     module.refine = tf.function(refine, signature, autograph=False)
     write_litert(module.refine.get_concrete_function(), module, folder, float16=True)
     weights = {name: v.numpy().astype(np.float16) for name, v in refiner.named_variables().items()}
     (folder / REFINER_WEIGHTS).write_bytes(safetensors.numpy.save(weights))
 
-    manifest = Manifest(folder, "refiner", "tflite", parameters=refiner.count_params())
+    manifest = Manifest(
+        folder, "refiner", "tflite", parameters=refiner.count_params(), hints=version
+    )
     rgb, trimap = probe((96, 112))
-    hints = compute_hints(to_float(rgb), trimap)[None]
+    hints = compute_hints(to_float(rgb), trimap, version=version)[None]
     results = LiteRtModel(manifest, threads=1)(hints=hints)
     for name, tensor in refine(hints).items():
         difference = np.abs(tensor.numpy() - results[name])[0, trimap == UNKNOWN]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.guides.guide import Guide
+from deeplab_matting.guides.guide import Evidence, Guide
 from deeplab_matting.imaging.colours import resize
 from deeplab_matting.imaging.trimap import depth_inside, trimap_from_regions
 
@@ -21,20 +21,20 @@ def guide_from_mask(mask: np.ndarray, shape: tuple[int, int], band: float | None
     if band is None:
         # Never narrower than the mask's own pixels, which is as well as it knows the outline.
         band = max(_BAND_SHARE * math.sqrt(math.prod(shape)), 2 * shape[0] / len(mask))
-    return Guide(trimap_from_mask(mask, shape, band))
-
-
-def trimap_from_mask(mask: np.ndarray, shape: tuple[int, int], band: float) -> np.ndarray:
-    """Unknown where the uint8 `mask` is unsure, and within `band` pixels of its outline."""
     mask = resize(mask, shape)
     inside = mask > 127
-    sure_inside, sure_outside = mask > 229, mask < 26
-    return trimap_from_regions(_core(inside, sure_inside, band), _core(~inside, sure_outside, band))
+    cores, with_spines = zip(
+        _cores(inside, mask > 229, band), _cores(~inside, mask < 26, band), strict=True
+    )
+    return Guide(trimap_from_regions(*with_spines), Evidence(mask, trimap_from_regions(*cores)))
 
 
-def _core(region: np.ndarray, sure: np.ndarray, band: float) -> np.ndarray:
-    """What is sure and lies deeper than `band`; parts thinner than that keep their spine."""
+def _cores(region: np.ndarray, sure: np.ndarray, band: float) -> tuple[np.ndarray, np.ndarray]:
+    """What is sure and lies deeper than `band`; and the same with the spines of thinner parts."""
     depth = depth_inside(region)
     ridge = depth >= cv2.dilate(depth, None) - 0.5
-    core = sure & ((depth > band) | (ridge & (depth > _THINNEST_SPINE * band)))
-    return core if core.any() else region & (depth > depth.max() / 2)
+    core = sure & (depth > band)
+    with_spines = core | (sure & ridge & (depth > _THINNEST_SPINE * band))
+    if not core.any():
+        core = region & (depth > depth.max() / 2)
+    return core, with_spines if with_spines.any() else core

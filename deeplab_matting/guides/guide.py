@@ -6,5 +6,15 @@ import numpy as np
 
 
 @dataclasses.dataclass(frozen=True)
+class Evidence:
+    """A mask, for a method that can weigh one."""
+
+    mask: np.ndarray  # uint8 [H, W], soft
+    trimap: np.ndarray  # unknown wherever the mask may be wrong, thin parts and small holes too
+    removed: np.ndarray | None = None  # bool [H, W]: where the user ruled out even a strand
+
+
+@dataclasses.dataclass(frozen=True)
 class Guide:
-    trimap: np.ndarray  # uint8 [H, W]: 0, 128 and 255
+    trimap: np.ndarray  # uint8 [H, W]: 0, 128 and 255. Enough on its own.
+    evidence: Evidence | None = None

@@ -11,6 +11,23 @@ def composite(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray)
     return weight * foreground + (1 - weight) * background
 
 
+def project_alpha(
+    image: np.ndarray,
+    foreground: np.ndarray,
+    background: np.ndarray,
+    alpha: np.ndarray | float,
+    prior: float,
+) -> np.ndarray:
+    """The alpha that best explains `image` [..., 3] as a mix of two colours, not clipped.
+
+    Equation 1 of Johnson et al. Where the colours are within about sqrt(`prior`) of each other it
+    falls back on `alpha`.
+    """
+    span = foreground - background
+    along = np.einsum("...c,...c->...", image - background, span)
+    return (along + prior * alpha) / (np.einsum("...c,...c->...", span, span) + prior)
+
+
 def to_linear(stored: np.ndarray) -> np.ndarray:
     """The light that stored values stand for, by sRGB's curve."""
     return np.where(stored > 0.04045, ((stored + 0.055) / 1.055) ** 2.4, stored / 12.92)

@@ -1,14 +1,18 @@
-"""The refiner's input: a photo, its trimap and the classical estimates, stacked as uint8."""
+"""The refiner's input: a photo, its guide and the classical estimates, stacked as uint8.
+
+Exports and scene records say which version they hold. A version never changes once released.
+"""
 
 import itertools
 
-# Name and channels, in order. A change here needs new versions of exports and scene records.
-HINTS = {
+Layout = dict[str, int]  # names and channel counts, in order
+
+_FIRST = {
     "image": 3,
     "trimap": 1,
     "sparse": 1,  # the sparse method's alpha
     "codes": 1,  # the same before smoothing
-    "closed_form": 1,
+    "closed_form": 1,  # drawn towards the mask, if there is one
     "linear_light": 1,  # `sparse`, had the layers been mixed in linear light
     "between_known": 1,  # where the colour lies between the two `known_` colours
     "code_error": 1,
@@ -18,9 +22,19 @@ HINTS = {
     "known_foreground": 3,  # spread from the known region
     "known_background": 3,
 }
-HINT_CHANNELS = sum(HINTS.values())
+_MASK = {  # all 0 without a mask
+    "has_mask": 1,
+    "mask": 1,
+    "mask_depth": 1,  # a half on the mask's outline, rising inward
+}
+HINTS = {1: _FIRST, 2: _FIRST | _MASK}
+HINTS_VERSION = max(HINTS)
 
 
-def channel_numbers(layout: dict[str, int] = HINTS) -> dict[str, list[int]]:
+def channel_count(layout: Layout) -> int:
+    return sum(layout.values())
+
+
+def channel_numbers(layout: Layout) -> dict[str, list[int]]:
     numbers = itertools.count()
     return {name: list(itertools.islice(numbers, width)) for name, width in layout.items()}

@@ -9,11 +9,13 @@ from deeplab_matting.classical.solver import closed_form_alpha
 from deeplab_matting.classical.sparse import sparse_alpha
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.photo import to_float
+from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND
 from deeplab_matting.methods.method import Estimate
 
 
 class _ClassicalMethod:
-    needs_both_regions = True
+    needs: tuple[int, ...] = (FOREGROUND, BACKGROUND)
+    removes_spill = False
     solve: Callable[[np.ndarray, np.ndarray], np.ndarray]
 
     def __call__(self, rgb: np.ndarray, guide: Guide, linear_light: bool = False) -> Estimate:

@@ -43,7 +43,8 @@ _MEMORY = {
 
 
 class ContextAwareMethod:
-    needs_both_regions = False
+    needs: tuple[int, ...] = ()
+    removes_spill = False
 
     def __init__(self, manifest: Manifest, options: NetworkOptions) -> None:
         self._manifest, self._options = manifest, options

@@ -22,7 +22,8 @@ class Estimate(NamedTuple):
 
 
 class Method(Protocol):
-    needs_both_regions: bool  # some known foreground and some known background
+    needs: tuple[int, ...]  # the labels that a trimap must hold some of
+    removes_spill: bool
 
     def __call__(self, rgb: np.ndarray, guide: Guide, linear_light: bool = False) -> Estimate:
         """`rgb` is [H, W, 3] of any photo type. A method with one kind of alpha only ignores

@@ -1,19 +1,24 @@
 """The default method: classical estimates, corrected by the refiner network.
 
+    guide -> hints (classical/hints.py) -> network, in tiles (modeling/refiner.py)
+          -> for a mask, strands that leave its band (strands.py)
+
 A large photo's unknown band is wider than the network can see across, so it is solved at half
 size first. That settles the pixels which are plainly one side or the other, and the broad
 opacity of soft regions. The full-size pass supplies the detail.
 """
 
+import dataclasses
 from collections.abc import Callable
 
 import cv2
 import numpy as np
 
+from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.classical.hints import compute_hints
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.colours import resize
-from deeplab_matting.imaging.photo import to_float
+from deeplab_matting.imaging.photo import quantize, to_float
 from deeplab_matting.imaging.tiles import Box, Tile, paste_tiles, plan_tiles
 from deeplab_matting.imaging.trimap import (
     BACKGROUND,
@@ -24,6 +29,7 @@ from deeplab_matting.imaging.trimap import (
     trimap_from_regions,
 )
 from deeplab_matting.methods.method import Estimate
+from deeplab_matting.methods.strands import follow_strands
 from deeplab_matting.runtime.litert import LiteRtModel
 from deeplab_matting.runtime.manifest import Manifest
 from deeplab_matting.threads import core_count, map_ahead
@@ -32,91 +38,146 @@ Layers = tuple[np.ndarray, np.ndarray]  # alpha and foreground
 
 _MOST_AT_ONCE = 1_000_000  # pixels
 _DEEPEST_BAND = 16  # mean distance to a known pixel; about the most seen in training
+_THUMBNAIL_SIDE, _THUMBNAIL_BAND = 200, 4  # up to these, nothing is solved for the hints
 _HINT_TILE, _HINT_MARGIN = 768, 48
-_NETWORK_TILE, _NETWORK_MARGIN, _NETWORK_STRIDE = 416, 16, 16
+_NETWORK_TILE = 416
 _SETTLED, _SETTLED_RADIUS = 0.015, 4  # in alpha, and in coarse pixels
+_FINAL_RADIUS = 3  # of the trimap that a mask's matte is described by
+
+
+@dataclasses.dataclass(frozen=True)
+class _Problem:
+    """A photo and its guide, at one size."""
+
+    rgb: np.ndarray
+    trimap: np.ndarray
+    linear_light: bool
+    mask: np.ndarray | None = None
+    reachable: np.ndarray | None = None  # the known background that strands may cross, with a mask
 
 
 class RefinedMethod:
-    needs_both_regions = True
-
     def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
         self._network = LiteRtModel(manifest, threads=1)
+        # A refiner of the first hints knows no masks, no glass, and one kind of alpha.
+        self._first = manifest.hints == 1
+        self.needs = (FOREGROUND, BACKGROUND) if self._first else (BACKGROUND,)
+        self.removes_spill = not self._first
 
     def __call__(self, rgb: np.ndarray, guide: Guide, linear_light: bool = False) -> Estimate:
-        return Estimate(*self._solve(rgb, guide.trimap), guide.trimap)
+        evidence = guide.evidence
+        if evidence is None or self._first:
+            return Estimate(*self._solve(_Problem(rgb, guide.trimap, linear_light)), guide.trimap)
+        loose = evidence.trimap
+        reachable = loose == BACKGROUND
+        if evidence.removed is not None:
+            reachable &= ~evidence.removed
+        alpha, foreground = self._solve(
+            _Problem(rgb, loose, linear_light, evidence.mask, reachable)
+        )
+        # The band alone would lose what the mask knew, so the matte's own trimap is given back.
+        tight = trimap_around(alpha, _FINAL_RADIUS, _SETTLED)
+        return Estimate(alpha, foreground, np.where((loose == UNKNOWN) | reachable, tight, loose))
 
-    def _solve(self, rgb: np.ndarray, trimap: np.ndarray) -> Layers:
-        if _fits_one_pass(trimap):
-            alpha, foreground = self._refine(rgb, trimap)
-        else:
-            trimap, (alpha, foreground) = self._coarse_to_fine(rgb, trimap)
-        np.copyto(alpha, trimap == FOREGROUND, where=trimap != UNKNOWN)
+    def _solve(self, problem: _Problem) -> Layers:
+        """Layers that are valid wherever alpha is soft; alpha is valid everywhere."""
+        if not _fits_one_pass(problem.trimap, self._manifest.stride):
+            return self._coarse_to_fine(problem)
+        alpha, foreground = self._refine(problem, whole=True)
+        if problem.reachable is not None:
+            follow_strands(problem.rgb, problem.reachable, alpha, foreground, problem.linear_light)
         return alpha, foreground
 
-    def _refine(self, rgb: np.ndarray, trimap: np.ndarray) -> Layers:
-        hints = compute_hints(to_float(rgb), trimap)
+    def _refine(self, problem: _Problem, whole: bool = False) -> Layers:
+        trimap, manifest = problem.trimap, self._manifest
+        unknown = trimap == UNKNOWN
+        quick = whole and not self._first and _is_thumbnail(unknown)
+        image = to_float(problem.rgb)
+        hints = compute_hints(image, trimap, problem.mask, version=manifest.hints, quick=quick)
+        alpha_name = "alpha" if problem.linear_light or self._first else "stored_alpha"
 
         def run(window: Box) -> Layers:
-            padding = [(0, -side % _NETWORK_STRIDE) for side in window.shape]
+            padding = [(0, -side % manifest.stride) for side in window.shape]
             outputs = self._network(
                 hints=np.pad(hints[window.slices], [*padding, (0, 0)], "edge")[None]
             )
-            return outputs["alpha"][0, ..., 0].clip(0, 1), outputs["foreground"][0]
+            return outputs[alpha_name][0, ..., 0].clip(0, 1), outputs["foreground"][0]
 
-        return _in_tiles(
-            run, plan_tiles(trimap == UNKNOWN, _NETWORK_TILE, _NETWORK_MARGIN), trimap.shape
-        )
+        return _in_tiles(run, plan_tiles(unknown, _NETWORK_TILE, manifest.margin), trimap)
 
-    def _coarse_to_fine(self, rgb: np.ndarray, trimap: np.ndarray) -> tuple[np.ndarray, Layers]:
-        """The trimap, narrowed by the coarse result, and the layers for what is still unknown."""
-        small_trimap = _halve(trimap)
-        small_rgb = resize(rgb, small_trimap.shape)
-        coarse, coarse_colours = self._solve(small_rgb, small_trimap)
-        cv2.copyTo(to_float(small_rgb), (coarse == 1).view(np.uint8), coarse_colours)
+    def _coarse_to_fine(self, problem: _Problem) -> Layers:
+        rgb, trimap, mask, reachable = problem.rgb, problem.trimap, problem.mask, problem.reachable
+        small = _halved(problem)
+        coarse, coarse_colours = self._solve(small)
+        cv2.copyTo(to_float(small.rgb), (coarse == 1).view(np.uint8), coarse_colours)
         settled = trimap_around(coarse, _SETTLED_RADIUS, _SETTLED)
         settled = cv2.resize(settled, trimap.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        trimap = np.where(trimap == UNKNOWN, settled, trimap)
+        undecided = trimap == UNKNOWN if reachable is None else (trimap == UNKNOWN) | reachable
+        trimap = np.where(undecided, settled, trimap)
+        if mask is not None:  # the coarse matte knows all that the mask did, and more
+            mask = resize(quantize(coarse), trimap.shape)
 
         def run(window: Box) -> Layers:
-            labels = trimap[window.slices]
+            labels = np.ascontiguousarray(trimap[window.slices])
             half = Box(*((edge + 1) // 2 for edge in window)).slices
-            if labels.min() > BACKGROUND or labels.max() < FOREGROUND:
-                shape = labels.shape
-                return resize(coarse[half], shape), resize(coarse_colours[half], shape)
-            alpha, foreground = self._refine(rgb[window.slices], np.ascontiguousarray(labels))
-            np.copyto(alpha, labels == FOREGROUND, where=labels != UNKNOWN)
+            enough = labels.min() == BACKGROUND and (labels.max() == FOREGROUND or mask is not None)
+            if not enough:
+                alpha = resize(coarse[half], labels.shape)
+                if self._first:
+                    return alpha, resize(coarse_colours[half], labels.shape)
+                return alpha, estimate_layers(to_float(rgb[window.slices]), alpha)[0]
+            part = None if mask is None else np.ascontiguousarray(mask[window.slices])
+            alpha, foreground = self._refine(
+                _Problem(rgb[window.slices], labels, problem.linear_light, part)
+            )
+            # A window sees little of a wide soft region, so its broad opacity drifts. The coarse
+            # pass saw all of it: take that level, in soft pixels only, and keep the detail.
             drift = cv2.GaussianBlur(coarse[half] - resize(alpha, coarse[half].shape), (0, 0), 3)
             softness = np.minimum(8 * alpha * (1 - alpha), 1)
             return np.clip(alpha + softness * resize(drift, alpha.shape), 0, 1), foreground
 
-        return trimap, _in_tiles(
-            run, plan_tiles(trimap == UNKNOWN, _HINT_TILE, _HINT_MARGIN), trimap.shape
-        )
+        return _in_tiles(run, plan_tiles(trimap == UNKNOWN, _HINT_TILE, _HINT_MARGIN), trimap)
 
 
-def _fits_one_pass(trimap: np.ndarray) -> bool:
+def _fits_one_pass(trimap: np.ndarray, stride: int) -> bool:
     if trimap.size > _MOST_AT_ONCE:
-        return min(trimap.shape) < _NETWORK_STRIDE
-    unknown = trimap == UNKNOWN
-    return min(trimap.shape) < 400 or depth_inside(unknown).sum() <= _DEEPEST_BAND * unknown.sum()
+        return min(trimap.shape) < stride
+    return min(trimap.shape) < 400 or _is_narrow(trimap == UNKNOWN, _DEEPEST_BAND)
 
 
-def _in_tiles(run: Callable[[Box], Layers], tiles: list[Tile], shape: tuple[int, ...]) -> Layers:
-    layers = np.zeros(shape, np.float32), np.zeros((*shape, 3), np.float32)
+def _is_thumbnail(unknown: np.ndarray) -> bool:
+    return max(unknown.shape) <= _THUMBNAIL_SIDE and _is_narrow(unknown, _THUMBNAIL_BAND)
+
+
+def _is_narrow(unknown: np.ndarray, mean_depth: float) -> bool:
+    return bool(depth_inside(unknown).sum() <= mean_depth * np.count_nonzero(unknown))
+
+
+def _in_tiles(run: Callable[[Box], Layers], tiles: list[Tile], trimap: np.ndarray) -> Layers:
+    alpha, foreground = np.zeros(trimap.shape, np.float32), np.zeros((*trimap.shape, 3), np.float32)
     windows = [tile.window for tile in tiles]
     results = map_ahead(run, windows, min(core_count(), 4)) if windows[1:] else map(run, windows)
-    paste_tiles(zip(tiles, results, strict=True), layers)
-    return layers
+    paste_tiles(zip(tiles, results, strict=True), (alpha, foreground))
+    np.copyto(alpha, trimap == FOREGROUND, where=trimap != UNKNOWN)
+    return alpha, foreground
 
 
-def _halve(trimap: np.ndarray) -> np.ndarray:
+def _halved(problem: _Problem) -> _Problem:
     """Known where all four pixels are, unless that would lose a region altogether."""
-    padded = np.pad(trimap, [(0, side % 2) for side in trimap.shape], "edge")
+    padded = np.pad(problem.trimap, [(0, side % 2) for side in problem.trimap.shape], "edge")
     corners = [padded[y::2, x::2] for y in (0, 1) for x in (0, 1)]
     darkest, lightest = np.minimum.reduce(corners), np.maximum.reduce(corners)
     foreground, background = darkest == FOREGROUND, lightest == BACKGROUND
-    return trimap_from_regions(
+    trimap = trimap_from_regions(
         foreground if foreground.any() else lightest == FOREGROUND,
         background if background.any() else darkest == BACKGROUND,
+    )
+    mask, reachable = problem.mask, problem.reachable
+    return _Problem(
+        resize(problem.rgb, trimap.shape),
+        trimap,
+        problem.linear_light,
+        None if mask is None else resize(mask, trimap.shape),
+        None if reachable is None else reachable[::2, ::2] & (trimap == BACKGROUND),
     )

@@ -7,7 +7,7 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.files import PathLike, write_json
 from deeplab_matting.versioned import stored_fields
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_REQUEST_PIXELS = 4_500_000  # by default; a little over the authors' canvas
 MANIFEST, LITERT_MODEL, REFINER_WEIGHTS = "matting.json", "model.tflite", "weights.safetensors"
 WINDOW_GRAPH = "assets.extra/window_{precision}.pb"  # what `cutout` runs of a SavedModel
@@ -23,6 +23,11 @@ class Manifest:
     floats_per_pixel: int = 0  # activations alive at once
     parameters: int = 0
     bfloat16: bool = False  # whether it passed the export's check at that precision
+    # A refiner's input: the version of its hints; the multiple that sides are padded to; and the
+    # pixels that a tile needs around it. Format 1 did not say, and meant these.
+    hints: int = 1
+    stride: int = 16
+    margin: int = 16
     format_version: int = FORMAT_VERSION
 
     def write(self) -> None:

@@ -17,7 +17,7 @@ from deeplab_matting.modeling.refiner import RefinerOptions
 from deeplab_matting.training.losses import LossWeights
 from deeplab_matting.versioned import refuse_newer
 
-FORMAT_VERSION = 1  # of a run: its params.yaml and its checkpoints
+FORMAT_VERSION = 2  # of a run: its params.yaml and its checkpoints
 CONFIG_FILE = "params.yaml"
 
 
@@ -28,7 +28,7 @@ class ContextAwareConfig(ContextAwareOptions, hyperparams.Config):
 
 @dataclass
 class RefinerConfig(RefinerOptions, hyperparams.Config):
-    pass
+    hints: int = 0  # those of the records
 
 
 @dataclass
@@ -161,8 +161,10 @@ def _apply(config: ExperimentConfig, text: str | bytes, origin: str) -> None:
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
     if isinstance(values, dict) and "format_version" in values:
-        version = _typed(values["format_version"], FORMAT_VERSION, "format_version", origin)
+        version = _typed(values.pop("format_version"), FORMAT_VERSION, "format_version", origin)
         refuse_newer(version, FORMAT_VERSION, origin)
+        if version == 1:
+            config.model.refiner.hints = 1  # it had no other
     config.override(_typed(values, config.as_dict(), "", origin))
 
 

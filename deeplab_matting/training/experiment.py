@@ -44,6 +44,7 @@ class Experiment:
     ) -> None:
         self.config, self._permission = config, permission or Permission()
         index = records.read_index(config.data.records_dir)
+        models.fit_to_records(config, index)
         check_same_model(config, model_dir)
         self.strategy = strategy or strategies.build_strategy(config.runtime)
         self._check_replicas()
@@ -64,7 +65,7 @@ class Experiment:
             elif report := models.initialise(self.model, config.init):
                 _log.info("Starting from %s weights: %s", config.init.source, report)
 
-            kind = _record_kind(config)
+            kind = models.record_kind(config.model)
             # Seeded by the step, so that a resumed run draws new samples.
             samples = self._dataset(kind, (config.trainer.seed, self.step))
             self.trainer = Trainer(config, self.model, optimizer, self._step, samples)
@@ -164,7 +165,7 @@ def write_preview(config: ExperimentConfig, model_dir: str, permission: Permissi
     path = tf.io.gfile.join(model_dir, "preview.png")
     check_replaceable(path, permission)
     stream = pipeline.Stream(
-        config.data.records_dir, _record_kind(config), config.data.crop_size, 8
+        config.data.records_dir, models.record_kind(config.model), config.data.crop_size, 8
     )
     with _explained_failures(config):
         batch = next(pipeline.batches(stream, config.data.augmentation).as_numpy_iterator())
@@ -187,10 +188,6 @@ def _explained_failures(config: ExperimentConfig) -> Iterator[None]:
             f"A file of records in {config.data.records_dir} is missing, cut short or damaged; "
             "copy or prepare them again."
         ) from None
-
-
-def _record_kind(config: ExperimentConfig) -> str:
-    return "scenes" if config.model.type == "refiner" else "patches"
 
 
 def _without_orbit_printing() -> contextlib.AbstractContextManager[object]:

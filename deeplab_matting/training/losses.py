@@ -38,6 +38,18 @@ def matting_losses(
     truth: dict[str, Tensor], outputs: dict[str, Tensor], weights: LossWeights, vgg: Features | None
 ) -> dict[str, Tensor]:
     """Every loss that is switched on, weighted."""
+    losses = _losses(truth, outputs, weights, vgg)
+    if "stored_alpha" not in outputs:
+        return losses
+    # A refiner's two alphas count half each.
+    truth, outputs = (x | {"alpha": x["stored_alpha"]} for x in (truth, outputs))
+    others = _losses(truth, outputs, weights, vgg)
+    return {name: (loss + others[name]) / 2 for name, loss in losses.items()}
+
+
+def _losses(
+    truth: dict[str, Tensor], outputs: dict[str, Tensor], weights: LossWeights, vgg: Features | None
+) -> dict[str, Tensor]:
     true_alpha, true_colours = truth["alpha"], truth["foreground"]
     unknown = unknown_region(truth["trimap"])
     alpha, colours = outputs["alpha"], outputs.get("foreground")
@@ -46,6 +58,8 @@ def matting_losses(
     alpha = ops.where(true_alpha >= 1, ops.minimum(alpha, 1), alpha)
     if weights.pin_known:
         alpha = unknown * alpha + (1 - unknown) * true_alpha
+    if "certainty" in truth:
+        alpha = true_alpha + truth["certainty"] * (alpha - true_alpha)
     target = vgg(true_alpha * true_colours) if vgg else []
     terms: dict[str, Callable[[], Tensor]] = {
         "laplacian": lambda: laplacian_loss(true_alpha, alpha, weights.laplacian_level_means),

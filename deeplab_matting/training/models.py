@@ -8,14 +8,21 @@ import safetensors.numpy
 import tensorflow as tf
 
 from deeplab_matting.buckets import read_bytes
+from deeplab_matting.data import records
 from deeplab_matting.errors import InputError
 from deeplab_matting.methods.table import BUNDLED_REFINER
 from deeplab_matting.modeling import checkpoints
 from deeplab_matting.modeling.context_aware import ContextAwareNetwork, ContextAwareOptions
-from deeplab_matting.modeling.refiner import Refiner, RefinerOptions
+from deeplab_matting.modeling.refiner import SECOND_SCOPE, Refiner, RefinerOptions
 from deeplab_matting.modeling.vgg import STAGES, Vgg16
 from deeplab_matting.runtime.manifest import REFINER_WEIGHTS
-from deeplab_matting.training.config import CONFIG_FILE, InitConfig, ModelConfig, load_config
+from deeplab_matting.training.config import (
+    CONFIG_FILE,
+    ExperimentConfig,
+    InitConfig,
+    ModelConfig,
+    load_config,
+)
 
 Model = ContextAwareNetwork | Refiner
 
@@ -24,6 +31,22 @@ def build_model(config: ModelConfig) -> Model:
     if config.type == "refiner":
         return Refiner(RefinerOptions(**config.refiner.as_dict()))
     return ContextAwareNetwork(ContextAwareOptions(**config.context_aware.as_dict()))
+
+
+def record_kind(config: ModelConfig) -> str:
+    """Which of the records' examples this model learns from."""
+    return "scenes" if config.type == "refiner" else "patches"
+
+
+def fit_to_records(config: ExperimentConfig, index: records.Index) -> None:
+    """Settle, in place, what a config leaves to its records."""
+    refiner = config.model.refiner
+    if config.model.type == "refiner" and refiner.hints not in (0, index.hints):
+        raise InputError(
+            f"model.refiner.hints is {refiner.hints} but {config.data.records_dir} holds version "
+            f"{index.hints}; make it 0, to follow the records."
+        )
+    refiner.hints = index.hints
 
 
 def initialise(model: Model, config: InitConfig) -> checkpoints.LoadReport | None:
@@ -40,7 +63,9 @@ def initialise(model: Model, config: InitConfig) -> checkpoints.LoadReport | Non
         )
     if config.source == "deeplab" and isinstance(model, ContextAwareNetwork):
         return checkpoints.start_from_deeplab(model, checkpoint)
-    report = checkpoints.restore(model, checkpoint, may_be_new=checkpoints.FOREGROUND_SCOPES)
+    report = checkpoints.restore(
+        model, checkpoint, may_be_new=(*checkpoints.FOREGROUND_SCOPES, SECOND_SCOPE)
+    )
     encoders = {
         name for name in checkpoint.shapes if "/encoder/" in name and name.endswith("weights")
     }

@@ -76,14 +76,14 @@ def test_streams_are_seeded_static_and_differ_by_worker(records):
 
 
 def test_a_scenes_parts_are_turned_and_recoloured_together():
-    channels = channel_numbers(scenes.LAYOUT)
+    channels = channel_numbers(scenes.LAYOUTS[2])
     scene = np.random.default_rng(0).integers(
-        256, size=(40, 40, sum(scenes.LAYOUT.values())), dtype=np.uint8
+        256, size=(40, 40, sum(scenes.LAYOUTS[2].values())), dtype=np.uint8
     )
     scene[..., channels["true_foreground"]] = scene[..., channels["foreground"]]
     scene[..., channels["true_alpha"]] = scene[..., channels["sparse"]]
     for seed in range(8):
-        sample = pipeline.scene_sample(tf.constant(scene), [seed, 0], 32)
+        sample = pipeline.scene_sample(tf.constant(scene), [seed, 0], 32, 2)
         np.testing.assert_array_equal(
             sample["hints"].numpy()[..., channels["foreground"]], sample["foreground"]
         )

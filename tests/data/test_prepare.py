@@ -18,7 +18,11 @@ def test_generated_subjects_are_seeded_and_have_all_three_regions(kind):
     )
     assert np.array_equal(colours, again[0]) and not np.array_equal(alpha, other[1])
     assert 0 <= colours.min() <= colours.max() <= 1
-    assert all(region.any() for region in (alpha == 0, alpha > 0.999, np.abs(alpha - 0.5) < 0.3))
+    assert (alpha == 0).any() and (np.abs(alpha - 0.5) < 0.3).any()
+    if kind in ("glass", "smoke"):
+        assert np.median(alpha[alpha > 0]) < 0.7
+    else:
+        assert (alpha > 0.999).any()
 
 
 def test_scales_follow_the_paper():

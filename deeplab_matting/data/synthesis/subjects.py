@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deeplab_matting.data.synthesis import strands
+from deeplab_matting.data.synthesis import strands, wares
 from deeplab_matting.data.synthesis.bodies import Body
 from deeplab_matting.data.synthesis.canvas import Canvas
 from deeplab_matting.data.synthesis.textures import (
@@ -16,15 +16,19 @@ from deeplab_matting.data.synthesis.textures import (
 from deeplab_matting.imaging.colours import composite
 
 KINDS = {
-    "fur": 0.27,
-    "hair": 0.26,
-    "leaves": 0.17,
-    "solid": 0.10,
-    "cords": 0.07,
-    "fronds": 0.04,
-    "net": 0.06,
-    "veil": 0.03,
+    "fur": 0.24,
+    "hair": 0.21,
+    "leaves": 0.11,
+    "solid": 0.04,
+    "product": 0.22,
+    "cords": 0.04,
+    "fronds": 0.02,
+    "net": 0.04,
+    "veil": 0.02,
+    "glass": 0.04,
+    "smoke": 0.02,
 }
+_MADE_WHOLE = {"product": wares.product, "glass": wares.glass, "smoke": wares.smoke}
 
 
 def generate_subject(
@@ -36,12 +40,14 @@ def generate_subject(
     """
     kind = kind or str(rng.choice(list(KINDS), p=list(KINDS.values())))
     canvas = Canvas(size)
-    if rng.random() < 0.3:
-        _add_part(rng, canvas, photos, str(rng.choice(["solid", "fur"])), scale=0.8)
-    _add_part(
-        rng, canvas, photos, kind, scale=1 if kind in ("fur", "solid") else rng.uniform(0.5, 0.9)
-    )
-    if rng.random() < 0.4:
+    if kind in _MADE_WHOLE:
+        _MADE_WHOLE[kind](rng, canvas, photos)
+    else:
+        if rng.random() < 0.3:
+            _add_part(rng, canvas, photos, str(rng.choice(["solid", "fur"])), scale=0.8)
+        scale = 1 if kind in ("fur", "solid") else rng.uniform(0.5, 0.9)
+        _add_part(rng, canvas, photos, kind, scale)
+    if kind not in ("glass", "smoke") and rng.random() < 0.4:
         canvas.premultiplied *= _shadow(rng, size)[..., None]
     premultiplied, alpha = _defocus(rng, canvas)
     colours = premultiplied / np.maximum(alpha, 1e-6)[..., None]

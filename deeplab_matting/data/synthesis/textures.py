@@ -40,12 +40,18 @@ def blur(pixels: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def random_colour(rng: np.random.Generator, kind: str | None = None) -> np.ndarray:
-    """An RGB colour typical of "fur", "plant" or "toy"."""
+    """An RGB colour typical of "fur", "plant", "toy", a "neutral" product or a "screen"."""
     kind = kind or rng.choice(["fur", "plant", "toy"], p=[0.5, 0.1, 0.4])
     if kind == "fur":
         hsv = rng.normal(0.08, 0.025), rng.uniform(0, 0.75), rng.uniform(0.05, 1)
     elif kind == "plant":
         hsv = rng.normal(0.25, 0.06), rng.uniform(0.3, 0.95), rng.uniform(0.15, 0.8)
+    elif kind == "neutral":
+        value = rng.choice([rng.uniform(0.02, 0.2), rng.uniform(0.2, 0.8), rng.uniform(0.8, 1)])
+        hsv = rng.random(), rng.uniform(0, 0.12), value
+    elif kind == "screen":
+        hue = rng.choice([0.35, 0.35, 0.62, 0.0, rng.random()]) + rng.normal(0, 0.025)
+        hsv = hue, rng.uniform(0.6, 1), rng.uniform(0.5, 1)
     else:
         hsv = rng.random(), rng.random() ** 0.6, rng.uniform(0.2, 1)
     return np.array(colorsys.hsv_to_rgb(hsv[0] % 1, hsv[1], hsv[2]), np.float32)

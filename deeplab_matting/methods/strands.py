@@ -1,0 +1,72 @@
+"""Following hairs and whiskers out of a mask's band, to their ends.
+
+A band wide enough for the longest whisker would cost time and invite mistakes all round the
+outline. Instead, a strand that the network has kept as far as the band's rim is traced onward:
+through pixels that stand out from a plain background, towards that strand's colour.
+"""
+
+import cv2
+import numpy as np
+
+from deeplab_matting.imaging.colours import project_alpha, resize, spread_colours, to_linear
+from deeplab_matting.imaging.photo import to_float, to_uint8
+from deeplab_matting.imaging.tiles import Box
+
+_LEAST_SEED = 0.1  # the alpha, at the band's rim, of a strand worth following
+_REACH = 0.3  # of the photo's longer side
+_ROUGHEST = 5  # levels by which a plain background's typical pixel differs from its neighbours
+_LEAST_CONTRAST = 5  # levels, on top of the background's own roughness
+_LEAST_ALPHA, _MOST_OFF_COLOUR = 0.04, 0.6  # the latter is a share of the pixel's contrast
+
+
+def follow_strands(
+    rgb: np.ndarray,
+    reachable: np.ndarray,
+    alpha: np.ndarray,
+    foreground: np.ndarray,
+    linear_light: bool,
+) -> None:
+    """Extend `alpha` and `foreground`, in place, into the known background that is `reachable`."""
+    seeds = _grown(reachable, 2) & (alpha > _LEAST_SEED)
+    around = Box.around(seeds)
+    if around is None:
+        return
+    box = around.grown(int(_REACH * max(alpha.shape)), alpha.shape).slices
+    pixels = to_uint8(np.ascontiguousarray(rgb[box]))
+    alpha, foreground, reachable, seeds = alpha[box], foreground[box], reachable[box], seeds[box]
+    # A median ignores lines and keeps edges, so only thin things stand out from it.
+    small = np.ascontiguousarray(pixels[::2, ::2])
+    behind = resize(cv2.medianBlur(cv2.medianBlur(small, 5), 3), alpha.shape)
+    contrast = np.maximum.reduce(cv2.split(cv2.absdiff(pixels, behind)))
+    roughness = resize(cv2.medianBlur(np.ascontiguousarray(contrast[::6, ::6]), 5), alpha.shape)
+    threshold = cv2.addWeighted(roughness, 2.5, roughness, 0, _LEAST_CONTRAST)
+    lines = _joined_to(seeds, reachable & (contrast > threshold) & (roughness <= _ROUGHEST))
+    if not lines.any():
+        return
+
+    weight = resize(seeds * alpha**2, small.shape[:2])
+    premultiplied = resize(foreground * (seeds * alpha**2)[..., None], small.shape[:2])
+    colours = spread_colours(premultiplied / np.maximum(weight, 1e-6)[..., None], weight)
+    ys, xs = near = np.nonzero(_grown(lines, 1) & reachable)
+    layers = to_float(pixels[near]), colours[ys // 2, xs // 2].clip(0, 1), to_float(behind[near])
+    image, front, back = layers
+    share = project_alpha(image, front, back, 0.0, prior=2e-3)
+    off_colour = np.linalg.norm(image - back - share[:, None] * (front - back), axis=1)
+    fits = off_colour < _MOST_OFF_COLOUR * np.linalg.norm(image - back, axis=1)
+    lines[near] &= fits & (share > _LEAST_ALPHA)
+    kept = _grown(_joined_to(seeds, lines), 1)[near]
+    if linear_light:
+        share = project_alpha(to_linear(image), to_linear(front), to_linear(back), share, 1e-5)
+    alpha[near], foreground[near] = kept * share.clip(0, 1), front
+
+
+def _joined_to(seeds: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """The lines that lead to a seed, over gaps of a few pixels."""
+    count, labels = cv2.connectedComponents(_grown(lines | seeds, 2).view(np.uint8))
+    joined = np.zeros(count, bool)
+    joined[labels[seeds]] = True
+    return lines & joined[labels]
+
+
+def _grown(region: np.ndarray, pixels: int) -> np.ndarray:
+    return cv2.dilate(np.ascontiguousarray(region).view(np.uint8), None, iterations=pixels) > 0
