@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 import uuid
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ import numpy as np
 
 from deeplab_matting.errors import InputError
 from deeplab_matting.guides.guide import Guide
+from deeplab_matting.guides.labels import LabelsLike
 from deeplab_matting.guides.reading import read_guide
+from deeplab_matting.imaging.faint import hide_background
 from deeplab_matting.imaging.files import PathLike
 from deeplab_matting.imaging.matte import INVISIBLE, Matte
 from deeplab_matting.imaging.photo import ImageLike, Photo, read_photo, to_float
@@ -51,14 +54,26 @@ class Matter:
         mask: ImageLike | None = None,
         scribbles: ImageLike | None = None,
         band: float | None = None,
+        labels: LabelsLike | None = None,
         linear_light: bool = False,
     ) -> Matte:
-        """Give one of `trimap`, `mask` and `scribbles`. `band` overrides a mask's unknown width."""
+        """Give one of `trimap`, `mask` and `scribbles`. `band` overrides a mask's unknown width.
+
+        `labels` says what a label image's values mean: "keep:1,unknown:3", or a mapping.
+        """
         photo = read_photo(image)
-        guide = read_guide(photo, trimap, mask, scribbles, band)
+        guide = read_guide(photo, trimap, mask, scribbles, band, labels)
         source = next(given for given in (trimap, mask, scribbles) if given is not None)
-        name = name_of(source, "trimap")
-        return _finish(photo, self._estimate(photo.rgb, guide, name, linear_light), linear_light)
+        name = name_of(source, "trimap" if mask is None else "mask")
+        matte = _finish(photo, self._estimate(photo.rgb, guide, name, linear_light), linear_light)
+        # The readers refuse a guide that has marks but comes to no more than black.
+        if not guide.trimap.any():
+            logging.getLogger(__name__).warning(
+                "%s is wholly black, so the cut-out is empty.", name
+            )
+        elif matte.alpha.max() <= INVISIBLE:
+            raise InputError(f"{name} gives an empty cut-out; mark some of the subject in white.")
+        return matte
 
     def _estimate(self, rgb: np.ndarray, guide: Guide, name: str, linear_light: bool) -> Estimate:
         trimap = guide.trimap
@@ -113,6 +128,7 @@ def cutout(
     mask: ImageLike | None = None,
     scribbles: ImageLike | None = None,
     band: float | None = None,
+    labels: LabelsLike | None = None,
     linear_light: bool = False,
     method: str | None = None,
     model: PathLike | None = None,
@@ -120,7 +136,13 @@ def cutout(
     """Matte one photo. Inputs are files, PIL images or arrays. A `model` is loaded each time."""
     matter = _bundled_matter(method) if model is None else load_matter(method, model)
     return matter(
-        image, trimap, mask=mask, scribbles=scribbles, band=band, linear_light=linear_light
+        image,
+        trimap,
+        mask=mask,
+        scribbles=scribbles,
+        band=band,
+        labels=labels,
+        linear_light=linear_light,
     )
 
 
@@ -139,6 +161,7 @@ def _finish(photo: Photo, estimate: Estimate, linear_light: bool) -> Matte:
     alpha[alpha <= INVISIBLE] = 0
     np.clip(foreground, 0, 1, out=foreground)
     cv2.copyTo(to_float(photo.rgb), opaque.view(np.uint8), foreground)
+    hide_background(photo.rgb, alpha, foreground)
     if photo.opacity is not None:
         alpha *= to_float(photo.opacity)
     # People share a cut-out in order to hide what was removed.

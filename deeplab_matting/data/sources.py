@@ -12,6 +12,9 @@ from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.data.synthesis.subjects import generate_subject
 from deeplab_matting.data.synthesis.textures import PhotoSource
 from deeplab_matting.errors import InputError
+from deeplab_matting.guides.labels import Labels, LabelsLike, parse_labels
+from deeplab_matting.guides.layers import Layer, read_layer
+from deeplab_matting.guides.masks import read_alpha
 from deeplab_matting.imaging.colours import spread_colours
 from deeplab_matting.imaging.files import ImageFolder, PathLike, list_images
 from deeplab_matting.imaging.layouts import (
@@ -20,7 +23,6 @@ from deeplab_matting.imaging.layouts import (
     PHOTO_FOLDERS,
     TEST_FOLDERS,
     is_coarse,
-    read_alpha,
     subfolder,
 )
 from deeplab_matting.imaging.photo import read_photo, to_float
@@ -47,9 +49,12 @@ class Source:
     generated: bool = False
 
 
-def find_sources(root: PathLike) -> list[Source]:
-    """Pairs of fg/ or photo folders with an alpha folder, at any depth, and RGBA cut-outs."""
-    root, sources = Path(root), []
+def find_sources(root: PathLike, labels: LabelsLike | None = None) -> list[Source]:
+    """Pairs of fg/ or photo folders with an alpha folder, at any depth, and RGBA cut-outs.
+
+    `labels` says what the values mean in those alphas that are label images.
+    """
+    root, sources, meanings = Path(root), [], parse_labels(labels)
     images, claimed = list_images(root), set[Path]()
     parents = {folder for path in images for folder in path.parents}
     for folder in sorted(folder for folder in parents if folder.is_relative_to(root)):
@@ -59,7 +64,7 @@ def find_sources(root: PathLike) -> list[Source]:
         if folder.name.lower() in (TEST_FOLDERS if folder != root else ("duts-te",)):
             logging.getLogger(__name__).warning("Left out %s: it is a test set.", folder)
             claimed.add(folder)
-        elif pairs := _paired_sources(folder):
+        elif pairs := _paired_sources(folder, meanings):
             sources += pairs
             claimed.add(folder)
     cutouts = [path for path in images if claimed.isdisjoint(path.parents)]
@@ -76,7 +81,7 @@ def generated_sources(count: int, size: int, photos: PhotoSource | None) -> list
     return [Source(f"generated/{number}", load, generated=True) for number in range(count)]
 
 
-def _paired_sources(folder: Path) -> list[Source]:
+def _paired_sources(folder: Path, labels: Labels | None) -> list[Source]:
     alpha_folder = subfolder(folder, ALPHA_FOLDERS)
     foreground_folder = subfolder(folder, FOREGROUND_FOLDERS)
     colour_folder = foreground_folder or subfolder(folder, PHOTO_FOLDERS)
@@ -85,14 +90,22 @@ def _paired_sources(folder: Path) -> list[Source]:
     alphas, pictures = ImageFolder(alpha_folder), ImageFolder(colour_folder)
 
     def load(name: str, _: np.random.Generator) -> Subject:
-        picture = read_photo(pictures[name])
-        colours, alpha = to_float(picture.rgb), read_alpha(alphas[name], picture)
-        coarse = is_coarse(alpha, alphas.folder)
+        picture, layer = read_photo(pictures[name]), read_layer(alphas[name], "alpha")
+        colours, alpha = to_float(picture.rgb), read_alpha(layer, picture, labels)
+        if _are_swapped(colours, alpha, layer):
+            raise InputError(f"{picture.name} is the alpha of {layer.name}; swap their folders.")
+        coarse = is_coarse(alpha, alphas.folder) or bool(labels and labels.meant_for(layer))
         if foreground_folder:
             return Subject(colours, alpha, coarse=coarse)
         return Subject(estimate_layers(colours, alpha)[0], alpha, photo=colours, coarse=coarse)
 
     return [Source(str(colour_folder / name), functools.partial(load, name)) for name in pictures]
+
+
+def _are_swapped(colours: np.ndarray, alpha: np.ndarray, layer: Layer) -> bool:
+    """A cut-out passes for an alpha, but then its alpha is what lies in the colours' folder."""
+    cutout = layer.picture.opacity is not None and layer.is_coloured
+    return cutout and bool(np.abs(colours - alpha[..., None]).mean() < 0.01)
 
 
 def _load_cutout(path: Path, _: np.random.Generator) -> Subject:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,10 +11,13 @@ import numpy as np
 
 from deeplab_matting.errors import InputError
 from deeplab_matting.evaluation.composition import adobe_composite
+from deeplab_matting.guides.labels import Labels, LabelsLike, parse_labels
+from deeplab_matting.guides.layers import read_layer
+from deeplab_matting.guides.masks import read_alpha
 from deeplab_matting.guides.trimaps import read_trimap
 from deeplab_matting.imaging import layouts
 from deeplab_matting.imaging.files import ImageFolder, PathLike
-from deeplab_matting.imaging.layouts import read_alpha, subfolder
+from deeplab_matting.imaging.layouts import subfolder
 from deeplab_matting.imaging.photo import Photo, fit_to_photo, quantize, read_photo, to_uint8
 from deeplab_matting.imaging.trimap import trimap_around
 
@@ -38,13 +42,20 @@ class Dataset:
     trimaps: str  # where they came from, for the report
     cases: dict[str, Callable[[], Case]]
     linear_light: bool = False  # whether the true alphas are coverage in linear light
+    truth: str | None = None  # where the true alphas came from, for the report
 
 
 def open_dataset(
-    folder: PathLike, trimap_set: str | None = None, backgrounds: PathLike | None = None
+    folder: PathLike,
+    trimap_set: str | None = None,
+    backgrounds: PathLike | None = None,
+    labels: LabelsLike | None = None,
 ) -> Dataset:
-    """`backgrounds` is for the sets that are shipped as foregrounds and a list of backgrounds."""
-    root = Path(folder)
+    """`backgrounds` is for the sets that are shipped as foregrounds and a list of backgrounds.
+
+    `labels` says what the values mean in those trimaps and truths that are label images.
+    """
+    root, labels = Path(folder), parse_labels(labels)
     if not root.is_dir():
         raise InputError(f"{root} is not a folder; check --dataset.")
     test_sets = [found for name in layouts.TEST_FOLDERS if (found := subfolder(root, (name,)))]
@@ -53,11 +64,11 @@ def open_dataset(
             f"{root} holds {' and '.join(f.name for f in test_sets)}; give one of them."
         )
     if subfolder(root, layouts.PHOTO_FOLDERS):
-        dataset = _photo_folders(root, trimap_set)
+        dataset = _photo_folders(root, trimap_set, labels)
     elif test_sets:
-        return open_dataset(test_sets[0], trimap_set, backgrounds)
+        return open_dataset(test_sets[0], trimap_set, backgrounds, labels)
     elif subfolder(_layer_root(root), layouts.FOREGROUND_FOLDERS):
-        dataset = _composited(root, backgrounds)
+        dataset = _composited(root, backgrounds, labels)
     else:
         raise InputError(
             f"{root} is in no layout that we know; make image/, trimap/ and alpha/ in it."
@@ -69,7 +80,7 @@ def open_dataset(
     return dataset
 
 
-def _photo_folders(root: Path, trimap_set: str | None) -> Dataset:
+def _photo_folders(root: Path, trimap_set: str | None, labels: Labels | None) -> Dataset:
     photos = _images(root, layouts.PHOTO_FOLDERS)
     assert photos is not None
     # alphamatting.com keeps several sets side by side, told apart by their folders' endings.
@@ -86,19 +97,19 @@ def _photo_folders(root: Path, trimap_set: str | None) -> Dataset:
 
     def load(name: str) -> Case:
         photo = read_photo(photos[name])
-        alpha = quantize(read_alpha(alphas[name], photo)) if alphas else None
+        alpha = quantize(read_alpha(alphas[name], photo, labels)) if alphas else None
         foreground = None
         if foregrounds and alpha is not None:
             layer = read_photo(foregrounds[name], "foreground")
             foreground = fit_to_photo(to_uint8(layer.rgb), layer.name, photo)
-        trimap = _trimap(trimaps, name, photo, alpha)
+        trimap = _trimap(trimaps, name, photo, alpha, labels)
         return Case(name, photo, trimap, alpha, foreground, linear_light)
 
     cases: dict[str, Callable[[], Case]] = {name: functools.partial(load, name) for name in photos}
-    return Dataset(root, _describe(trimaps, root), cases, linear_light)
+    return Dataset(root, _describe(trimaps, root), cases, linear_light, _truth(alphas, root))
 
 
-def _composited(root: Path, backgrounds: PathLike | None) -> Dataset:
+def _composited(root: Path, backgrounds: PathLike | None, labels: Labels | None) -> Dataset:
     """Composition-1k and Distinctions-646: each foreground takes its share of a background list."""
     layers = _layer_root(root)
     foregrounds = _images(layers, layouts.FOREGROUND_FOLDERS)
@@ -113,15 +124,20 @@ def _composited(root: Path, backgrounds: PathLike | None) -> Dataset:
     if folder is None:
         raise InputError(f"{root} has to be composited; give VOC2012/JPEGImages as --backgrounds.")
     photos = ImageFolder(folder)
-    names = read_names(root, "test_fg_names.txt", "fg_test.txt") or list(foregrounds)
+    names = read_names(root, "test_fg_names.txt", "fg_test.txt") or sorted(
+        foregrounds, key=_natural
+    )
     each = len(background_names) // max(len(names), 1)
 
     def load(name: str, subject: str, background: str) -> Case:
         layer = read_photo(foregrounds[subject], "foreground")
-        foreground, alpha = to_uint8(layer.rgb), quantize(read_alpha(alphas[subject], layer))
+        foreground, alpha = (
+            to_uint8(layer.rgb),
+            quantize(read_alpha(alphas[subject], layer, labels)),
+        )
         behind = to_uint8(read_photo(photos[background], "background").rgb)
         photo = Photo(adobe_composite(foreground, alpha, behind), None, layer.name)
-        return Case(name, photo, _trimap(trimaps, name, photo, alpha), alpha, foreground)
+        return Case(name, photo, _trimap(trimaps, name, photo, alpha, labels), alpha, foreground)
 
     cases: dict[str, Callable[[], Case]] = {
         f"{subject}_{k}": functools.partial(
@@ -130,7 +146,12 @@ def _composited(root: Path, backgrounds: PathLike | None) -> Dataset:
         for i, subject in enumerate(names)
         for k in range(each)
     }
-    return Dataset(root, _describe(trimaps, root), cases)
+    return Dataset(root, _describe(trimaps, root), cases, truth=_truth(alphas, root))
+
+
+def _natural(name: str) -> list[str | int]:
+    """Puts test_2 before test_10, the order in which Distinctions-646 deals out its backgrounds."""
+    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def _layer_root(root: Path) -> Path:
@@ -162,10 +183,15 @@ def _choose_set(folder: Path, trimap_set: str | None) -> Path:
 
 
 def _trimap(
-    trimaps: ImageFolder | None, name: str, photo: Photo, alpha: np.ndarray | None
+    trimaps: ImageFolder | None,
+    name: str,
+    photo: Photo,
+    alpha: np.ndarray | None,
+    labels: Labels | None,
 ) -> np.ndarray:
     if trimaps:
-        return read_trimap(trimaps[name], photo)
+        layer = read_layer(trimaps[name], "trimap")
+        return read_trimap(layer, photo, labels and labels.meant_for(layer))
     assert alpha is not None
     return trimap_from_truth(alpha, GENERATED_TRIMAP_RADIUS)
 
@@ -175,6 +201,19 @@ def trimap_from_truth(alpha: np.ndarray, radius: int) -> np.ndarray:
     bundled methods need some of each.
     """
     return trimap_around(alpha / 255, radius, _NOISE, keep_regions=True)
+
+
+def _truth(alphas: ImageFolder | None, root: Path) -> str | None:
+    if alphas is None:
+        return None
+    folder = alphas.folder.relative_to(root).as_posix()
+    if alphas.folder.name.lower() in layouts.MASK_FOLDERS:
+        _log.warning(
+            "Taking %s as the true alpha; if it holds a segmenter's masks, add alpha/.",
+            alphas.folder,
+        )
+        return f"{folder}, taken as the true alpha"
+    return folder
 
 
 def _describe(trimaps: ImageFolder | None, root: Path) -> str:

@@ -7,10 +7,12 @@ import numpy as np
 
 from deeplab_matting.errors import InputError
 from deeplab_matting.evaluation.datasets import Case
+from deeplab_matting.guides.labels import is_stepped
+from deeplab_matting.guides.layers import read_layer
+from deeplab_matting.guides.masks import alpha_of
 from deeplab_matting.imaging.files import ImageFolder, PathLike
-from deeplab_matting.imaging.layouts import alpha_of
 from deeplab_matting.imaging.matte import Matte
-from deeplab_matting.imaging.photo import Photo, fit_to_photo, quantize, read_photo, to_uint8
+from deeplab_matting.imaging.photo import Photo, fit_to_photo, quantize, to_uint8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,8 +49,15 @@ def from_folder(folder: PathLike, names: list[str]) -> Entrant:
 
 
 def read_prediction(path: PathLike, photo: Photo) -> Prediction:
-    layer = read_photo(path, "prediction")
+    layer = read_layer(path, "prediction")
+    rgb, opacity = (
+        fit_to_photo(to_uint8(layer.picture.rgb), layer.name, photo),
+        layer.picture.opacity,
+    )
+    if opacity is None and (layer.is_coloured or np.array_equal(rgb, to_uint8(photo.rgb))):
+        if layer.has_alpha_channel:  # a cut-out that removes nothing
+            return Prediction(np.full(photo.shape, 255, np.uint8), rgb)
+        if layer.is_coloured and not is_stepped(layer.values):
+            raise InputError(f"{layer.name} has colours but no alpha; give a grey matte or RGBA.")
     alpha = fit_to_photo(quantize(alpha_of(layer)), layer.name, photo)
-    if layer.opacity is None:
-        return Prediction(alpha)
-    return Prediction(alpha, fit_to_photo(to_uint8(layer.rgb), layer.name, photo))
+    return Prediction(alpha, None if opacity is None else rgb)

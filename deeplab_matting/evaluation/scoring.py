@@ -12,6 +12,7 @@ from deeplab_matting.evaluation import metrics
 from deeplab_matting.evaluation.datasets import Case, Dataset
 from deeplab_matting.evaluation.entrants import Entrant, Prediction
 from deeplab_matting.evaluation.report import write_pictures
+from deeplab_matting.imaging.trimap import UNKNOWN
 from deeplab_matting.threads import core_count, map_ahead
 from deeplab_matting.versioned import stored_fields
 
@@ -26,6 +27,11 @@ def score(case: Case, prediction: Prediction) -> Scores:
     """Every error that the case's ground truth allows."""
     if case.alpha is None:
         return {}
+    if not (case.trimap == UNKNOWN).any():
+        raise InputError(
+            f"The trimap of {case.name} has no unknown pixel, so any matte would score 0; "
+            "give it a grey band, or leave the photo out."
+        )
     scores = metrics.alpha_errors(prediction.alpha, case.alpha, case.trimap)
     if case.foreground is not None and prediction.foreground is not None:
         ours = prediction.foreground * (prediction.alpha[..., None] / np.float32(255**2))
@@ -70,6 +76,7 @@ def summarise(dataset: Dataset, results: list[dict[str, Scores]]) -> dict[str, A
     return {
         "dataset": dataset.folder.resolve().name,
         "trimaps": dataset.trimaps,
+        "truth": dataset.truth,
         "linear_light": dataset.linear_light,
         "units": UNITS,
         **next(iter(methods.values())),

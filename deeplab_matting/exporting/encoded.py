@@ -9,6 +9,7 @@ from deeplab_matting.imaging.decoding import FLIPPED, MIRRORED, TRANSPOSED
 from deeplab_matting.imaging.trimap import UNKNOWN
 
 _ORIENTATION_TAG = 0x0112
+_PAINT_IT = "Paint the trimap in black, grey and white."
 
 
 def require(condition: tf.Tensor, value: tf.Tensor, *message: str | tf.Tensor) -> tf.Tensor:
@@ -17,8 +18,8 @@ def require(condition: tf.Tensor, value: tf.Tensor, *message: str | tf.Tensor) -
         return tf.identity(value)
 
 
-def decode_upright(file: tf.Tensor, max_pixels: int) -> tf.Tensor:
-    """Uint8 RGBA [H, W, 4]. Oversized files are refused from their header."""
+def decode_upright(file: tf.Tensor, max_pixels: int, dtype: tf.DType = tf.uint8) -> tf.Tensor:
+    """RGBA [H, W, 4]. Oversized files are refused from their header."""
     is_png = tf.strings.substr(file, 0, 4) == b"\x89PNG"
     file = require(
         is_png | tf.io.is_jpeg(file), file, "Send the image and the trimap as JPEG or PNG."
@@ -34,12 +35,8 @@ def decode_upright(file: tf.Tensor, max_pixels: int) -> tf.Tensor:
     )
     pixels = tf.cond(
         is_png,
-        lambda: tf.io.decode_png(checked, 4),
-        lambda: tf.pad(
-            tf.io.decode_jpeg(checked, 3, dct_method="INTEGER_ACCURATE"),
-            [[0, 0], [0, 0], [0, 1]],
-            constant_values=255,
-        ),
+        lambda: tf.io.decode_png(checked, 4, dtype),
+        lambda: tf.cast(_decode_jpeg(checked) * (dtype.max // 255), dtype),
     )
     orientation = _orientation(checked)
 
@@ -51,9 +48,19 @@ def decode_upright(file: tf.Tensor, max_pixels: int) -> tf.Tensor:
     return turn(pixels, MIRRORED, lambda x: tf.reverse(x, [1]))
 
 
+def _decode_jpeg(file: tf.Tensor) -> tf.Tensor:
+    rgb = tf.cast(tf.io.decode_jpeg(file, 3, dct_method="INTEGER_ACCURATE"), tf.int32)
+    return tf.pad(rgb, [[0, 0], [0, 0], [0, 1]], constant_values=255)
+
+
 def decode_trimap(file: tf.Tensor, max_pixels: int) -> tf.Tensor:
     """Uint8 greys [H, W], not yet snapped to the three labels."""
-    layer, xp = decode_upright(file, max_pixels), tf.experimental.numpy
+    layer, xp = decode_upright(file, max_pixels, tf.uint16), tf.experimental.numpy
+    # As in the command, 8-bit values in a 16-bit file stay as they are.
+    top = tf.reduce_max(tf.cast(layer[..., :3], tf.int32))
+    scales = tf.concat([tf.fill([3], tf.where(top < 256, 1.0, 257.0)), [257.0]], 0)
+    layer = tf.cast(tf.round(tf.cast(layer, tf.float32) / scales), tf.uint8)
+    layer = require((top < 256) | (top == 257) | (top >= 2 * 257), layer, _PAINT_IT)
     opaque = layer[..., 3] >= trimaps.LEAST_OPACITY
     colours = tf.where(opaque[..., None], layer[..., :3], tf.zeros([], tf.uint8))
     luma = tf.tensordot(tf.cast(colours, tf.float32), [0.299, 0.587, 0.114], 1)
@@ -61,16 +68,11 @@ def decode_trimap(file: tf.Tensor, max_pixels: int) -> tf.Tensor:
 
     step = 1 + tf.reduce_max(tf.shape(grey)) // trimaps.SAMPLED_SIDE
     is_photo = trimaps.looks_like_photo(colours[::step, ::step], grey[::step, ::step], xp)
-    grey = require(~is_photo, grey, "The trimap looks like a photo; were the two files swapped?")
-    # Class numbers, and 8-bit values in a 16-bit PNG, would all read as black.
-    is_deep = tf.strings.substr(file, 24, 1) == b"\x10"
-    top = tf.reduce_max(grey)
-    painted = tf.where(
-        tf.reduce_all(opaque),
-        (top > 2) | ((top == 0) & ~is_deep),
-        trimaps.has_black_and_white(grey, opaque, xp),
+    grey = require(
+        ~is_photo, grey, "The trimap has colours or texture; were the two files swapped?", _PAINT_IT
     )
-    grey = require(painted, grey, "Paint the trimap in 8-bit black, grey and white.")
+    painted = tf.reduce_all(opaque) | trimaps.has_black_and_white(grey, opaque, xp)
+    grey = require(painted, grey, _PAINT_IT)
     return tf.where(opaque, grey, tf.constant(UNKNOWN, tf.uint8))
 
 

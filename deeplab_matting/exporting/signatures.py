@@ -1,12 +1,13 @@
 """The signatures of a SavedModel of the paper's network."""
 
-import functools
-
 import tensorflow as tf
 
 from deeplab_matting.exporting.encoded import decode_trimap, decode_upright, require
 from deeplab_matting.exporting.window import IMAGE, TRIMAP, Outputs, Window
+from deeplab_matting.guides.labels import holds_class_numbers
 from deeplab_matting.guides.trimaps import snap_greys
+from deeplab_matting.imaging import faint
+from deeplab_matting.imaging.matte import INVISIBLE
 from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN
 
 
@@ -34,7 +35,7 @@ class ServingModule(tf.Module):
         pixels = tf.size(trimap, tf.int64)
         limit = f"A request must hold 1 to {self._max_pixels} pixels; this one has"
         trimap = require((pixels > 0) & (pixels <= self._max_pixels), trimap, limit, pixels)
-        trimap = tf.map_fn(functools.partial(snap_greys, xp=tf.experimental.numpy), trimap)
+        trimap = tf.map_fn(_read_trimap, trimap)
         with tf.control_dependencies([trimap]):
             box = tf.concat([[0, 0], shape[1:]], 0)
             own = -tf.ones([shape[0], self._pooled_channels])
@@ -42,9 +43,12 @@ class ServingModule(tf.Module):
         alpha = tf.where(
             trimap == UNKNOWN, outputs["alpha"], tf.cast(trimap == FOREGROUND, tf.float32)
         )
-        foreground = tf.where(
-            alpha[..., None] < 1, outputs["foreground"], tf.cast(image, tf.float32) / 255
-        )
+        shown = tf.reduce_max(alpha, [1, 2]) > INVISIBLE
+        black = tf.reduce_all(trimap == 0, [1, 2])
+        alpha = require(tf.reduce_all(shown | black), alpha, "The trimap gives an empty cut-out.")
+        photo = tf.cast(image, tf.float32) / 255
+        foreground = _hide_background(photo, alpha, outputs["foreground"])
+        foreground = tf.where(alpha[..., None] < 1, foreground, photo)
         return {"alpha": alpha, "foreground": tf.where(alpha[..., None] > 0, foreground, 0.0)}
 
     @tf.function(
@@ -73,3 +77,32 @@ class ServingModule(tf.Module):
         )
         rgba = tf.where(alpha > 0, tf.concat([rgb, alpha], -1), 0.0)
         return tf.io.encode_png(tf.cast(rgba, tf.uint8), compression=1)
+
+
+def _read_trimap(grey: tf.Tensor) -> tf.Tensor:
+    xp = tf.experimental.numpy
+    values = tf.sort(tf.unique(tf.cast(tf.reshape(grey, [-1]), tf.int32)).y)
+    message = tf.strings.format(
+        "The trimap holds the labels {}; send them as black, grey and white.", values, summarize=6
+    )
+    trimap = snap_greys(grey, xp)
+    lost = tf.reduce_all(trimap == 0) & tf.reduce_any(grey > 0)
+    return require(~(holds_class_numbers(grey, xp) | lost), trimap, message)
+
+
+def _hide_background(photo: tf.Tensor, alpha: tf.Tensor, foreground: tf.Tensor) -> tf.Tensor:
+    """`faint.hide_background`, for a batch."""
+    side = tf.maximum(faint.SMALLEST_CELL, tf.reduce_max(tf.shape(alpha)[1:]) // faint.CELLS)
+    pixels = tf.cast(tf.where((alpha > INVISIBLE) & (alpha < faint.FAINT)), tf.int32)
+    rows, columns = (tf.shape(alpha)[axis] // side + 1 for axis in (1, 2))
+    cells = (pixels[:, 0] * rows + pixels[:, 1] // side) * columns + pixels[:, 2] // side
+
+    def cell_sums(values: tf.Tensor) -> tf.Tensor:
+        count = tf.shape(alpha)[0] * rows * columns
+        return tf.gather(tf.math.unsorted_segment_sum(values, cells, count), cells)
+
+    photos, alphas, colours = (
+        tf.gather_nd(layer, pixels) for layer in (photo, alpha[..., None], foreground)
+    )
+    evened = faint.evened(photos, alphas, colours, cell_sums, tf.experimental.numpy)
+    return tf.tensor_scatter_nd_update(foreground, pixels, evened)

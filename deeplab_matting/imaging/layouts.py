@@ -5,9 +5,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from deeplab_matting.imaging.files import PathLike
-from deeplab_matting.imaging.photo import Photo, fit_to_photo, read_photo, to_float
-
 PHOTO_FOLDERS = (
     "image",
     "images",
@@ -53,11 +50,6 @@ def subfolder(folder: Path, names: tuple[str, ...]) -> Path | None:
     return next((present[name] for name in names if name in present), None)
 
 
-def read_alpha(path: PathLike, photo: Photo) -> np.ndarray:
-    layer = read_photo(path, "alpha")
-    return fit_to_photo(alpha_of(layer), layer.name, photo)
-
-
 def is_coarse(alpha: np.ndarray, folder: Path) -> bool:
     """Whether `alpha`, in 0..1, is a segmentation mask: DUTS's, or a hard outline in mask/."""
     if folder.name.lower() in _DUTS_MASKS:
@@ -67,8 +59,3 @@ def is_coarse(alpha: np.ndarray, folder: Path) -> bool:
     inside = (alpha > 0.5).view(np.uint8)
     outline = np.count_nonzero(inside > cv2.erode(inside, None))
     return bool(np.count_nonzero((alpha > 0.1) & (alpha < 0.9)) <= _HARD_WIDTH * outline)
-
-
-def alpha_of(layer: Photo) -> np.ndarray:
-    """Float32 [H, W] in 0..1, from a grey picture or from a cut-out's alpha channel."""
-    return to_float(layer.rgb[..., 0] if layer.opacity is None else layer.opacity)

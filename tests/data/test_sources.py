@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from deeplab_matting import InputError
@@ -24,3 +25,31 @@ def test_only_a_hard_mask_is_coarse(tmp_path, scene, folder, hard, coarse):
     save(tmp_path / "image" / "a.png", scene.image)
     save(tmp_path / folder / "a.png", to_bytes(scene.alpha > 0.5 if hard else scene.alpha))
     assert find_sources(tmp_path)[0].load(None).coarse is coarse
+
+
+@pytest.mark.parametrize("form", ["colour", "grey", "cut-out"])
+def test_swapped_folders_are_refused(tmp_path, scene, form):
+    alpha, grey = to_bytes(scene.alpha), np.random.default_rng(0).integers(256, size=(48, 64))
+    colours = {
+        "colour": scene.image,
+        "grey": np.uint8(grey),
+        "cut-out": np.dstack([scene.image, alpha]),
+    }
+    save(tmp_path / "fg" / "a.png", alpha)
+    save(tmp_path / "alpha" / "a.png", colours[form])
+    with pytest.raises(InputError, match="swap"):
+        find_sources(tmp_path)[0].load(None)
+
+
+def test_labels_apply_to_label_images_and_leave_true_alphas_alone(tmp_path, scene):
+    for name, alpha in {
+        "a": np.uint8([2, 3, 1])[scene.trimap // 127],
+        "b": to_bytes(scene.alpha),
+    }.items():
+        save(tmp_path / "fg" / f"{name}.png", scene.image)
+        save(tmp_path / "alpha" / f"{name}.png", alpha)
+    with pytest.raises(InputError, match="--labels"):
+        find_sources(tmp_path)[0].load(None)
+    labelled, true = (source.load(None) for source in find_sources(tmp_path, "keep:1,unknown:3"))
+    assert labelled.coarse and (to_bytes(labelled.alpha) == scene.trimap).all()
+    assert not true.coarse and (to_bytes(true.alpha) == to_bytes(scene.alpha)).all()

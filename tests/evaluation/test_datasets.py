@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from deeplab_matting import InputError
+from deeplab_matting import InputError, cutout
+from deeplab_matting.evaluation import entrants, scoring
 from deeplab_matting.evaluation.datasets import open_dataset
 from tests.support import ROOT, load, python, save, to_bytes
 
@@ -99,3 +100,68 @@ def test_unknown_layouts_and_trimap_sets_are_refused(tmp_path, dataset):
         open_dataset(tmp_path)
     with pytest.raises(InputError, match="Trimap2"):
         open_dataset(dataset, "Trimap2")
+
+
+def test_distinctions_646_is_dealt_its_backgrounds_in_natural_order(tmp_path, voc, scene):
+    for name in ("test_10", "test_2"):
+        save(tmp_path / f"d/Test/FG/{name}.png", scene.image)
+        save(tmp_path / f"d/Test/GT/{name}.png", to_bytes(scene.alpha))
+    (tmp_path / "d/Test/bg_test.txt").write_text("1.jpg\n3.jpg\n")
+    case = open_dataset(tmp_path / "d", backgrounds=voc).cases["test_2_0"]()
+    np.testing.assert_array_equal(case.photo.rgb[0, :5], load(voc / "1.jpg")[0, :5])
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+def test_labelled_trimaps_beside_a_zero_one_truth(dataset, scene, kind):
+    save(dataset / "trimap/a.png", kind([0, 255, 15])[scene.trimap // 127])
+    save(dataset / "alpha/a.png", kind(scene.alpha > 0.5))
+    with pytest.raises(InputError, match="keep:15,unknown:255"):
+        open_dataset(dataset).cases["a"]()
+    cases = open_dataset(dataset, labels="keep:15,unknown:255").cases
+    for name, truth in [("a", scene.alpha > 0.5), ("b", scene.alpha)]:
+        np.testing.assert_array_equal(cases[name]().trimap, scene.trimap)
+        np.testing.assert_array_equal(cases[name]().alpha, to_bytes(truth))
+
+
+def test_a_trimap_without_unknown_pixels_is_not_scored(dataset, scene):
+    save(dataset / "trimap/a.png", to_bytes(scene.alpha > 0.5))
+    with pytest.raises(InputError, match="a has no unknown pixel"):
+        scoring.score(open_dataset(dataset).cases["a"](), entrants.Prediction(scene.trimap))
+
+
+def test_mask_is_taken_as_the_truth_aloud(dataset, caplog):
+    assert open_dataset(dataset).truth == "alpha" and not caplog.text
+    (dataset / "alpha").rename(dataset / "mask")
+    summary = scoring.summarise(open_dataset(dataset), [{"ours": {}}] * 3)
+    assert summary["truth"] == "mask, taken as the true alpha" and "as the true" in caplog.text
+
+
+def test_predictions_are_read_by_what_they_are(tmp_path, dataset, scene):
+    photo, alpha = open_dataset(dataset).cases["a"]().photo, to_bytes(scene.alpha)
+    opaque = np.full_like(alpha, 255)
+    for pixels, expected in [
+        (np.dstack([scene.image, opaque]), opaque),
+        (np.dstack([alpha, alpha, alpha, opaque]), alpha),
+        (alpha // 128, alpha // 128 * 255),
+    ]:
+        read = entrants.read_prediction(save(tmp_path / "p.png", pixels), photo)
+        np.testing.assert_array_equal(read.alpha, expected)
+    with pytest.raises(InputError, match="colours but no alpha"):
+        entrants.read_prediction(dataset / "image/b.png", photo)
+
+
+def test_only_alphamatting_com_is_scored_in_linear_light(dataset):
+    asked = []
+
+    def matter(photo, trimap, linear_light):
+        asked.append(linear_light)
+        return cutout(photo, trimap, method="closed_form")
+
+    plain = open_dataset(dataset)
+    entrants.from_matter(matter)(plain.cases["a"]())
+    for old, new in [("image", "input"), ("alpha", "gt"), ("trimap", "trimap")]:
+        (dataset / old).rename(dataset / f"{new}_training_lowres")
+    linear = open_dataset(dataset)
+    entrants.from_matter(matter)(linear.cases["a"]())
+    recorded = [scoring.summarise(d, [{"ours": {}}] * 3)["linear_light"] for d in (plain, linear)]
+    assert asked == recorded == [False, True]

@@ -9,7 +9,9 @@ from tensorflow.python.eager import context
 
 from deeplab_matting import InputError, cutout, load_matter
 from deeplab_matting.exporting.export import ExportOptions, export_model
+from deeplab_matting.exporting.signatures import _hide_background
 from deeplab_matting.guides.trimaps import snap_greys
+from deeplab_matting.imaging.faint import hide_background
 from tests.support import TINY, load, python, save, seeded_network, stored_as
 from tests.support import scene as make_scene
 
@@ -102,13 +104,52 @@ def test_bad_requests_say_why(served, scene):
         ((trimap, photo), "swapped"),
         ((trimap, encoded(grey_photo)), "swapped"),
         ((photo, encoded(scene.trimap // 127)), "black, grey and white"),
-        ((photo, encoded(scene.trimap.astype(np.uint16))), "black, grey and white"),
+        ((photo, encoded(scene.trimap // 127 * np.uint16(150))), "black, grey and white"),
         ((photo, encoded(labels_in_alpha)), "black, grey and white"),
     ]:
         with pytest.raises(tf.errors.InvalidArgumentError, match=words):
             serve_files(served, *files)
     with pytest.raises(tf.errors.InvalidArgumentError, match="20000 pixels"):
         serve(served, np.zeros((1, 200, 200, 3), np.uint8), np.zeros((1, 200, 200), np.uint8))
+
+
+@pytest.mark.parametrize(
+    "levels, refusal",
+    [
+        ((2, 3, 1), r"labels \[1 2 3\]"),
+        ((0, 255, 15), r"labels \[0 15 255\]"),
+        ((0, 255, 57), r"labels \[0 57 255\]"),
+        ((0, 0, 15), r"labels \[0 15\]"),
+        ((0, 0, 1), None),
+        ((0, 57, 255), None),
+        ((0, 0, 0), None),
+    ],
+)
+def test_label_images_are_read_or_refused_as_in_the_command(served, matter, scene, levels, refusal):
+    labels = np.uint8(levels)[scene.trimap // 127]
+    ways = [
+        lambda: 255 * serve(served, scene.image[None], labels[None])[0][0],
+        lambda: serve_files(served, encoded(scene.image), encoded(labels))[..., 3],
+        lambda: serve_files(served, encoded(scene.image), encoded(np.uint16(labels)))[..., 3],
+    ]
+    if refusal is None:
+        for way in ways:
+            np.testing.assert_allclose(way(), 255 * matter(scene.image, labels).alpha, atol=1)
+        return
+    with pytest.raises(InputError, match="--labels"):
+        matter(scene.image, labels)
+    for way in ways:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=refusal):
+            way()
+
+
+def test_faint_pixels_are_evened_alike_in_the_graph():
+    photo, colours = np.random.default_rng(0).random((2, 2, 40, 450, 3), np.float32)
+    alpha = 0.01 + 0.4 * np.random.default_rng(1).random((2, 40, 450), np.float32)
+    in_graph = tf.function(_hide_background)(photo, alpha, colours).numpy()
+    for layers in zip(photo, alpha, colours, strict=True):
+        hide_background(*layers)
+    np.testing.assert_allclose(in_graph, colours, atol=1e-5)
 
 
 def test_tensorflow_servings_loader_needs_none_of_our_code(export, served, tmp_path, scene):

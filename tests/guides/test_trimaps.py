@@ -73,6 +73,7 @@ def test_mistakes_are_explained(scene):
     for wrong, words in [
         (trimap // 127, "labels 0, 1 and 2"),
         (np.dstack([zeros, zeros, zeros, trimap]), "alpha channel"),
+        (np.dstack([scene.image, trimap]), "--mask"),
         (scene.image, "looks like a photo"),
         (noise, "looks like a photo"),
         (np.dstack([trimap, zeros, ~trimap]), "black, grey and white"),

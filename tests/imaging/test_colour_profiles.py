@@ -8,6 +8,8 @@ import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
 from deeplab_matting import cutout
+from deeplab_matting.guides.masks import read_alpha, read_mask
+from deeplab_matting.guides.trimaps import read_trimap
 from deeplab_matting.imaging.photo import read_photo
 from tests.support import save
 
@@ -34,6 +36,15 @@ def test_a_grey_profiles_curve_goes_into_the_pixels(tmp_path):
     photo = read_photo(save(tmp_path / "a.png", ramp, icc_profile=linear))
     np.testing.assert_allclose(photo.rgb[..., 0], srgb_encoded(ramp / 255), atol=1)
     assert photo.encoding.icc_profile is None
+
+
+def test_coverage_is_not_a_colour(tmp_path):
+    linear = profile(b"mntrGRAYXYZ ", b"kTRC", struct.pack(">4s4xIH2x", b"curv", 1, 256))
+    greys = np.uint8([[0, 64, 128, 192, 220, 255]] * 3).repeat(3, axis=1)
+    path, photo = save(tmp_path / "a.png", greys, icc_profile=linear), read_photo(greys)
+    np.testing.assert_array_equal(read_mask(path, photo), greys)
+    np.testing.assert_allclose(255 * read_alpha(path, photo), greys, atol=1e-4)
+    assert read_trimap(path, photo)[0, ::3].tolist() == [0, 128, 128, 128, 128, 255]
 
 
 def test_cmyk_is_converted_through_its_profile(tmp_path):
