@@ -168,7 +168,9 @@ def read_names(root: Path, *files: str) -> list[str]:
     for file in files:
         if (root / file).is_file():
             lines = (root / file).read_text("utf-8-sig", errors="replace").splitlines()
-            return [Path(line.strip()).stem for line in lines if line.strip()]
+            if names := [Path(line.strip()).stem for line in lines if line.strip()]:
+                return names
+            raise InputError(f"{root / file} is empty; copy the list again.")
     return []
 
 

@@ -16,7 +16,7 @@ from deeplab_matting.imaging.trimap import trimap_from_regions
 # Flat areas outside this range are off-black and off-white; inside it they are painted grey.
 DARKEST_GREY, LIGHTEST_GREY = 26, 229
 _CLASSES = 100  # PASCAL VOC's and COCO's numbers lie below, and the usual greys above
-_MOST_LISTED = 12
+_MOST_LABELS, _MOST_LISTED = 1000, 12
 
 
 @dataclasses.dataclass(frozen=True)
@@ -150,6 +150,9 @@ def is_flat(values: np.ndarray, xp: ModuleType = np) -> np.ndarray:
 
 def is_stepped(values: np.ndarray) -> bool:
     """Whether [H, W] is flat regions that meet in steps, as a label image is, with no blending."""
+    step = 1 + max(values.shape) // 256
+    if len(np.unique(values[::step, ::step])) > _MOST_LABELS:  # a photo, told quickly
+        return False
     marked = values != 0
     levels, counts = np.unique(values[marked], return_counts=True)
     solid, flat_counts = np.unique(values[marked & is_flat(values)], return_counts=True)

@@ -88,7 +88,7 @@ def _coverage(layer: Layer, white: int) -> np.ndarray:
         return _every_object(layer)
     grey = layer.grey
     if grey.max() >= white:
-        if white > LIGHTEST_GREY and len(layer.levels) == 2 and not grey.min():
+        if white > LIGHTEST_GREY and not grey.min() and np.count_nonzero(_counts(grey)) == 2:
             return _binary(grey)
         if grey.max() == 255 and holds_class_numbers(grey):
             raise unexplained(layer)
@@ -123,11 +123,15 @@ def _binary(values: np.ndarray) -> np.ndarray:
     return (values != 0) * np.uint8(255)
 
 
+def _counts(grey: np.ndarray) -> np.ndarray:
+    return cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel()
+
+
 def _stretched(grey: np.ndarray) -> np.ndarray:
     """White where most of what is marked lies at one level, as a faint or lossy selection does."""
     if not 0 < grey.max() <= LIGHTEST_GREY:
         return grey
-    counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel()
+    counts = _counts(grey)
     level = int((counts * np.arange(256)).argmax())
     plateau = counts[max(1, level - 1) : level + 2].sum()
     if plateau < counts[1:].sum() / 2 or not counts[0]:
@@ -172,9 +176,7 @@ def _refuse_photo(layer: Layer, photo: Photo, role: str) -> None:
     if not looks_like_photo(rgb, grey):
         return
     if has_colour(rgb):
-        if len(np.unique(rgb.reshape(-1, 3) @ [1 << 16, 1 << 8, 1])) <= 256 and is_stepped(
-            layer.values
-        ):
+        if is_stepped(layer.values):
             return
         raise photo_mistaken(layer, role)
     clear = float(np.mean(grey <= 8))

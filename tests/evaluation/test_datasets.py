@@ -66,6 +66,9 @@ def test_composition_1k_follows_the_lists_and_adobes_rule(adobe, voc, scene):
         np.testing.assert_array_equal(cases[name]().photo.rgb, expected)
     with pytest.raises(InputError, match="--backgrounds"):
         open_dataset(adobe)
+    (adobe / "Test_set/test_fg_names.txt").write_text("\n")
+    with pytest.raises(InputError, match="is empty"):
+        open_dataset(adobe, backgrounds=voc)
 
 
 def test_the_composition_1k_script(adobe, voc, tmp_path):
