@@ -50,7 +50,9 @@ def place_mask(mask: np.ndarray, name: str, photo: Photo) -> np.ndarray:
             for shift in ((8, 8), (8, -8), (-8, 8), (-8, -8))
         ]
         follows = scores[best] > max(_BETTER * scores[0], _BETTER_THAN_SHIFTED * np.mean(shifted))
-        if follows and _contrast(small, masks[best]) > 0.9 * _contrast(small, masks[0]):
+        # Padding moves a mask too little for the colours under it to say much.
+        least = 0.9 if ways[best][1] == _PADDED else 1.0
+        if follows and _contrast(small, masks[best]) > least * _contrast(small, masks[0]):
             chosen, notice = ways[best]
     if notice:
         logging.getLogger(__name__).warning(f"%s {notice}.", name, photo.name)
