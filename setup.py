@@ -11,12 +11,20 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["deeplab_matting", "deeplab_matting.*"]),
     package_data={
-        "deeplab_matting": ["py.typed", "assets/*.*", "assets/refiner/*", "evaluation/pages/*"]
+        "deeplab_matting": [
+            "py.typed",
+            "assets/*.*",
+            "assets/*/*",
+            "evaluation/pages/*",
+            "web/page/*",
+        ]
     },
     install_requires=[
         "absl-py>=1.4,<2",  # tf-models-official needs 1.x, and pip is slow to find that out
         "ai-edge-litert>=2.0",
-        "huggingface_hub>=0.30",
+        "fastapi>=0.115",
+        "filelock>=3.12",
+        "huggingface_hub>=1.2",
         "jinja2>=3.1",
         "keras>=3.12,<4",
         "llvmlite>=0.44",
@@ -26,13 +34,17 @@ setup(
         "opencv-python-headless>=4.10",
         "pillow>=11.0",
         "pillow-heif>=1.0",
+        "platformdirs>=4.0",
         "protobuf>=5.28",
+        "python-multipart>=0.0.18",
+        "pyvips[binary]>=3.0",
         "pyyaml>=6.0",
         "safetensors>=0.4",
         "tensorflow>=2.20,<2.21",
         "tf-models-official>=2.20,<2.21",
         "tifffile>=2024.1",
         "tqdm>=4.66",
+        "uvicorn>=0.32",
     ],
     extras_require={
         "dev": [

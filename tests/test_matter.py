@@ -98,7 +98,6 @@ def test_missing_regions_are_named(scene):
 
 def test_contradictory_arguments_are_refused(scene):
     for arguments in [
-        {},
         {"trimap": scene.trimap, "mask": scene.trimap},
         {"trimap": scene.trimap, "band": 3},
     ]:

@@ -16,6 +16,7 @@ from PIL import Image
 from deeplab_matting import Matter, load_matter
 from deeplab_matting.evaluation import markdown
 from deeplab_matting.evaluation.datasets import Case, open_dataset
+from deeplab_matting.evaluation.guides import guide_from_truth
 from deeplab_matting.imaging.colours import composite, resize, scaled_shape, to_linear, to_stored
 from deeplab_matting.imaging.photo import quantize, read_photo, to_float
 from deeplab_matting.imaging.trimap import UNKNOWN, trimap_around
@@ -25,7 +26,7 @@ MODEL = flags.DEFINE_string("model", None, "An exported refiner, in place of the
 FURRY = flags.DEFINE_list("furry", "cat,panda,sheep", "How the furry photos' names begin.")
 TABLES = flags.DEFINE_list("tables", "trimaps,masks,paste", "Also: segmenter.")
 
-SIDE, MASK_SIDE = 1000, 320
+SIDE = 1000
 
 
 def everyday_cases(folder: str) -> Iterator[Case]:
@@ -80,8 +81,7 @@ def from_masks(matter: Matter, mask_of: Callable[[Case], np.ndarray]) -> str:
 
 def small_mask(case: Case) -> np.ndarray:
     assert case.alpha is not None
-    shape = scaled_shape(case.alpha.shape, MASK_SIDE / max(case.alpha.shape))
-    return (resize(case.alpha, shape) > 127) * np.uint8(255)
+    return guide_from_truth(case.alpha, "mask")["mask"]
 
 
 def masks(matter: Matter) -> str:

@@ -23,9 +23,11 @@ from deeplab_matting.batch.settings import (
     whole_numbers,
 )
 from deeplab_matting.errors import InputError
+from deeplab_matting.guides.combining import check_combination, needs_segmenters
 from deeplab_matting.methods.table import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
+    from deeplab_matting.guides.prompts import Box, Point
     from deeplab_matting.imaging.matte import Matte
     from deeplab_matting.imaging.photo import ImageLike, Photo
     from deeplab_matting.matter import Matter
@@ -34,7 +36,8 @@ if TYPE_CHECKING:
 GUIDES = {
     "trimap": "White to keep, black to remove, grey to decide. A file or a folder.",
     "mask": "A segmenter's binary or soft mask, at any resolution.",
-    "scribbles": "White and black strokes, on a copy of the photo or on a transparent layer.",
+    "scribbles": "White and black strokes, on a copy of the photo or on a transparent layer. "
+    "They also correct a mask, a box or the found subject; there, grey means a soft edge.",
 }
 OUTPUTS = {
     "cutout": "The RGBA cut-out, or the composite if --background is given.",
@@ -65,6 +68,13 @@ class Loading(Settings):
         not_negative,
     ).field(0)
 
+    weights_dir: str | None = Setting(
+        "The segmenters' folder. By default DEEPLAB_MATTING_WEIGHTS, or else the user's cache."
+    ).field()
+    subject_head: str | None = Setting(
+        "An exported subject head's folder, to find subjects with in place of ours."
+    ).field()
+
     def load(self, **more: Any) -> "Matter":
         from deeplab_matting.matter import load_matter
 
@@ -83,6 +93,24 @@ def _colour(text: str) -> "Photo":
             f"{text!r} is not a colour; give a name such as white, or #rrggbb."
         ) from None
     return read_background((red, green, blue))
+
+
+def _box(text: str) -> "Box | None":
+    from deeplab_matting.guides.prompts import read_prompts
+
+    return read_prompts(box=text).box
+
+
+def _click(text: str) -> "Point":
+    from deeplab_matting.guides.prompts import read_prompts
+
+    return read_prompts(keep=text).keep[0]
+
+
+def _check_labels(text: str) -> None:
+    from deeplab_matting.guides.labels import parse_labels
+
+    parse_labels(text)
 
 
 def _check_size(size: tuple[int, int]) -> None:
@@ -112,8 +140,33 @@ class Result(NamedTuple):
 class Options(Settings):
     """How to cut out and present a photo. Nothing here is a path, so a request may set it all."""
 
+    box: "Box | None" = Setting(  # noqa: RUF009
+        "X0,Y0,X1,Y1: two corners of a box round the subject, in pixels of the upright photo.",
+        _box,
+        for_matter=True,
+    ).field()
+    keep: "tuple[Point, ...]" = Setting(  # noqa: RUF009
+        "X,Y: a click on an object to keep. May be repeated.",
+        _click,
+        repeated=True,
+        for_matter=True,
+    ).field(())
+    drop: "tuple[Point, ...]" = Setting(  # noqa: RUF009
+        "X,Y: a click on a part to remove. May be repeated.", _click, repeated=True, for_matter=True
+    ).field(())
+    automatic: bool = Setting(
+        "Start from the subject that is found with no guide, so that --keep and --scribbles "
+        "correct it and do not choose another.",
+        switch,
+        for_matter=True,
+    ).field(False)
+    labels: str | None = Setting(
+        "What a label image's values mean, such as keep:1,unknown:3. The rest is removed.",
+        check=_check_labels,
+        for_matter=True,
+    ).field()
     band: float | None = Setting(
-        "For --mask: unknown pixels on each side of its outline.",
+        "Unknown pixels on each side of a mask's outline; no strand is followed further.",
         number,
         not_negative,
         for_matter=True,
@@ -146,10 +199,10 @@ class Options(Settings):
 
     def check_guides(self, kinds: Collection[str]) -> None:
         """Refuse a choice of GUIDES that cannot work, before anything is read or loaded."""
-        if len(kinds) != 1:
-            raise InputError("Give exactly one of --trimap, --mask and --scribbles.")
-        if self.band is not None and "mask" not in kinds:
-            raise InputError("--band applies to --mask only; leave it out.")
+        check_combination({*kinds, *self.given()})
+
+    def needs_segmenters(self, kinds: Collection[str]) -> bool:
+        return needs_segmenters({*kinds, *self.given()})
 
     def check_outputs(self, names: Mapping[str, str], shape: tuple[int, int] = (1, 1)) -> None:
         """Refuse file names, by kind of output, whose formats cannot hold a photo of `shape`."""

@@ -17,6 +17,7 @@ from deeplab_matting.batch.memory import (
 from deeplab_matting.batch.options import Loading, Options
 from deeplab_matting.batch.settings import fingerprint
 from deeplab_matting.errors import InputError
+from deeplab_matting.guides.finder import BUNDLED_HEAD
 from deeplab_matting.imaging import ownership
 from deeplab_matting.imaging.files import clear_abandoned_drafts, list_files, write_atomically
 from deeplab_matting.imaging.photo import read_photo
@@ -96,14 +97,18 @@ class Runner:
                     outcome.written = True
 
 
-def recipe_of(loading: Loading, options: Options) -> str:
+def recipe_of(loading: Loading, options: Options, finds_subjects: bool = False) -> str:
     """A digest of the release, the model and every setting. Files count by content, not by name."""
     method = loading.method or DEFAULT_METHOD
     model = loading.model or METHODS[method].export
-    files = list_files(read_manifest(model).folder) if model else []
+    head = (loading.subject_head or BUNDLED_HEAD) if finds_subjects else None
+    exports = filter(None, [model, head])
+    files = [file for export in exports for file in list_files(read_manifest(export).folder)]
     background = options.background and dataclasses.replace(options.background, name="")
     settings = [
-        dataclasses.replace(loading, method=method, model=None),
+        dataclasses.replace(
+            loading, method=method, model=None, weights_dir=None, subject_head=None
+        ),
         dataclasses.replace(options, background=background),
     ]
     return _digest(files, [importlib.metadata.version("deeplab-matting"), settings])

@@ -2,11 +2,11 @@
 
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from deeplab_matting.batch.options import Loading
+from deeplab_matting.batch.options import Loading, Options
 from deeplab_matting.cli import process, shared_flags
 from deeplab_matting.errors import InputError
 from deeplab_matting.methods.table import DEFAULT_METHOD
@@ -35,6 +35,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string(
         "predictions", [], "A folder of <name>.png mattes or cut-outs. May be repeated.", values
     )
+    flags.DEFINE_string("labels", None, Options.described()["labels"].help, values)
     shared_flags.define_settings(values, Loading, omit=["method", "model"])
     shared_flags.define_overwrite(values)
 
@@ -50,15 +51,18 @@ def result_folder(values: flags.FlagValues, command: str, *patterns: str) -> "Re
     return folder
 
 
-def load(values: flags.FlagValues) -> tuple["Dataset", dict[str, "Entrant"]]:
+def load(values: flags.FlagValues, guide: str = "trimap") -> tuple["Dataset", dict[str, "Entrant"]]:
     """Entrants are in the order methods, models, predictions, and are named after their folders."""
     from deeplab_matting.evaluation import entrants
     from deeplab_matting.evaluation.datasets import open_dataset
+    from deeplab_matting.evaluation.guides import with_guides
     from deeplab_matting.matter import load_matter
 
     if not values.dataset:
         raise InputError("--dataset is required; give a folder with image/ and trimap/.")
-    dataset = open_dataset(values.dataset, values.trimap_set, values.backgrounds)
+    dataset = open_dataset(values.dataset, values.trimap_set, values.backgrounds, values.labels)
+    if guide != "trimap":
+        dataset = with_guides(dataset, guide)
     methods = [name.strip() for names in values.method for name in names.split(",")]
     folders = [*values.model, *values.predictions]
     if not methods and not folders:
@@ -74,11 +78,18 @@ def load(values: flags.FlagValues) -> tuple["Dataset", dict[str, "Entrant"]]:
         entrants.from_folder(folder, list(dataset.cases)) for folder in values.predictions
     ]
     loading = shared_flags.read_settings(values, Loading, method=None, model=None)
+    finding: dict[str, Any] = {
+        "weights_dir": loading.weights_dir,
+        "subject_head": loading.subject_head,
+    }
     process.import_numba_alone()
     loaded = [
-        *map(load_matter, methods),
+        *(load_matter(method, **finding) for method in methods),
         *(shared_flags.load(dataclasses.replace(loading, model=model)) for model in values.model),
     ]
+    if guide not in ("trimap", "mask"):
+        for matter in loaded:
+            matter.load_segmenters()  # so that a failed download is not scored as a refusal
     return dataset, dict(
         zip(names, [*map(entrants.from_matter, loaded), *predictions], strict=True)
     )

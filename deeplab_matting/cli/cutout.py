@@ -1,4 +1,4 @@
-"""Cut out a photo, or a folder of photos. Give a trimap, a mask or scribbles for each."""
+"""Cut out a photo, or a folder of photos. With no guide, the subject is found."""
 
 import collections
 import os
@@ -110,10 +110,14 @@ def _cut_out_folder(
     paths = [path for job in jobs if isinstance(job, Job) for path in job.outputs.values()]
     check_outputs(paths, _background_file(values))
     matter = shared_flags.load(loading)
+    if options.needs_segmenters(guides):
+        matter.load_segmenters()  # or being offline would be reported for every photo
 
     counts: collections.Counter[str] = collections.Counter()
     permission = Permission(values.overwrite, [values.image, *guides.values()])
-    runner = Runner(matter, options, recipe_of(loading, options), permission)
+    runner = Runner(
+        matter, options, recipe_of(loading, options, guides.keys() <= {"scribbles"}), permission
+    )
     outcomes = runner.run(jobs, values.workers, values.folder_memory_gb)
     with tqdm(outcomes, total=len(jobs), unit="photo", delay=1, mininterval=1) as bar:
         for outcome in bar:

@@ -23,9 +23,11 @@ def run(values: flags.FlagValues) -> None:
         if not preferences:
             raise InputError(f"{values.choices} holds no saved choices; check --choices.")
         header = ["Method", "Against", "Participants", "Mean preference rate", "Std"]
-        table = markdown.table(
-            header, [[*row[:3], f"{row.mean:.2%}", row.deviation] for row in preferences]
-        )
+        rows = [
+            [*row[:3], f"{row.mean:.2%}", None if row.deviation is None else f"{row.deviation:.2%}"]
+            for row in preferences
+        ]
+        table = markdown.table(header, rows)
         with contest.result_folder(values, "tally", "table5.md").draft() as draft:
             write_atomically(draft / "table5.md", f"{table}\n".encode())
         print(table)

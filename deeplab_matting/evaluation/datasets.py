@@ -6,6 +6,7 @@ import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Case:
     alpha: np.ndarray | None = None  # the truth, uint8 [H, W]
     foreground: np.ndarray | None = None  # the truth, uint8 [H, W, 3]
     linear_light: bool = False  # whether `alpha` is coverage in linear light
+    guide: dict[str, Any] | None = None  # a matter's keywords, in place of the trimap
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Dataset:
     cases: dict[str, Callable[[], Case]]
     linear_light: bool = False  # whether the true alphas are coverage in linear light
     truth: str | None = None  # where the true alphas came from, for the report
+    guide: str = "trimap"
 
 
 def open_dataset(

@@ -1,6 +1,7 @@
 """What can be scored: a matter, or a folder of another tool's predictions."""
 
 import dataclasses
+import logging
 from collections.abc import Callable
 
 import numpy as np
@@ -32,9 +33,13 @@ Entrant = Callable[[Case], Prediction]
 
 def from_matter(matter: Callable[..., Matte]) -> Entrant:
     def predict(case: Case) -> Prediction:
+        guide = {"trimap": case.trimap} if case.guide is None else case.guide
         try:
-            matte = matter(case.photo, case.trimap, linear_light=case.linear_light)
+            matte = matter(case.photo, **guide, linear_light=case.linear_light)
         except InputError as error:
+            if case.guide is not None:
+                logging.getLogger(__name__).warning("%s counts as empty: %s", case.name, error)
+                return Prediction(np.zeros(case.photo.shape, np.uint8))
             raise InputError(f"{case.name}: {error}") from None
         return Prediction(quantize(matte.alpha), quantize(matte.foreground))
 

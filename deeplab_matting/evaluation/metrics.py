@@ -10,7 +10,9 @@ import numpy as np
 from deeplab_matting.imaging.trimap import UNKNOWN
 
 LABELS = {
+    "mae": "MAE",
     "sad": "SAD",
+    "iou": "IoU",
     "mse": "MSE",
     "grad": "Grad",
     "conn": "Conn",
@@ -30,6 +32,15 @@ def alpha_errors(alpha: np.ndarray, truth: np.ndarray, trimap: np.ndarray) -> di
     slopes = _gradient_magnitude(alpha)[unknown] - _gradient_magnitude(truth)[unknown]
     grad = float(np.square(slopes, dtype=np.float64).sum() / 1000)
     return {"sad": sad, "mse": mse, "grad": grad, "conn": _connectivity(alpha, truth, unknown)}
+
+
+def whole_image_errors(alpha: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """For guides without an unknown region. IoU is of the pixels that are over half opaque."""
+    errors = cv2.absdiff(alpha, truth)
+    ours, true = alpha > 127, truth > 127
+    union = np.count_nonzero(ours | true)
+    iou = np.count_nonzero(ours & true) / union if union else 1.0
+    return {"mae": float(errors.mean() / 255), "sad": float(errors.sum() / 255e3), "iou": iou}
 
 
 def foreground_errors(

@@ -8,6 +8,7 @@ import numpy as np
 
 from deeplab_matting.evaluation.datasets import Case
 from deeplab_matting.evaluation.entrants import Prediction
+from deeplab_matting.evaluation.guides import guide_picture
 from deeplab_matting.evaluation.metrics import LABELS
 from deeplab_matting.evaluation.rendering import LONGEST_SIDE, fit_page, render_page
 from deeplab_matting.imaging.files import write_atomically
@@ -21,7 +22,7 @@ _HIGHER_IS_BETTER = {"iou"}
 
 def write_pictures(folder: Path, number: int, case: Case, predictions: list[Prediction]) -> None:
     """Files are numbered, so that no name of the user's ever becomes a path or a URL."""
-    pictures = {"photo.jpg": to_uint8(case.photo.rgb), "trimap.png": case.trimap}
+    pictures = {"photo.jpg": to_uint8(case.photo.rgb), "trimap.png": guide_picture(case)}
     if case.alpha is not None:
         pictures["truth.png"] = case.alpha
     for entrant, prediction in enumerate(predictions):
@@ -41,6 +42,7 @@ def write_report(folder: Path, summary: dict[str, Any]) -> None:
         "report.html",
         **{key: summary[key] for key in ("dataset", "trimaps", "units")},
         methods=methods,
+        truth=summary.get("truth"),
         linearLight=bool(summary.get("linear_light")),
         metrics=[
             {"key": key, "label": label, "higherIsBetter": key in _HIGHER_IS_BETTER}

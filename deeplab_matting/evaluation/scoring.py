@@ -19,6 +19,7 @@ from deeplab_matting.versioned import stored_fields
 FORMAT_VERSION = 1
 METRICS_FILE = "metrics.json"
 UNITS = "SAD, Grad and Conn in thousands; MSE in 1e-3; over unknown pixels, on 8-bit mattes"
+WHOLE_IMAGE_UNITS = "MAE and IoU in 0..1; SAD in thousands; over all pixels, on 8-bit mattes"
 
 Scores = dict[str, float]
 
@@ -27,6 +28,8 @@ def score(case: Case, prediction: Prediction) -> Scores:
     """Every error that the case's ground truth allows."""
     if case.alpha is None:
         return {}
+    if case.guide is not None:
+        return metrics.whole_image_errors(prediction.alpha, case.alpha)
     if not (case.trimap == UNKNOWN).any():
         raise InputError(
             f"The trimap of {case.name} has no unknown pixel, so any matte would score 0; "
@@ -78,7 +81,8 @@ def summarise(dataset: Dataset, results: list[dict[str, Scores]]) -> dict[str, A
         "trimaps": dataset.trimaps,
         "truth": dataset.truth,
         "linear_light": dataset.linear_light,
-        "units": UNITS,
+        "guide": dataset.guide,
+        "units": UNITS if dataset.guide == "trimap" else WHOLE_IMAGE_UNITS,
         **next(iter(methods.values())),
         "methods": methods,
     }

@@ -6,35 +6,64 @@ import cv2
 import numpy as np
 
 from deeplab_matting.errors import InputError
+from deeplab_matting.guides.corrections import KEEP, REMOVE, SOFT
 from deeplab_matting.guides.guide import Evidence, Guide
-from deeplab_matting.imaging.colours import resize
-from deeplab_matting.imaging.trimap import depth_inside, trimap_from_regions
+from deeplab_matting.imaging.colours import resize, scaled_shape
+from deeplab_matting.imaging.tiles import Box
+from deeplab_matting.imaging.trimap import (
+    BACKGROUND,
+    FOREGROUND,
+    UNKNOWN,
+    depth_inside,
+    trimap_from_regions,
+)
 
-_BAND_SHARE = 0.02  # of the geometric mean of the photo's sides, on each side of the outline
+# On each side of the outline: shares of the geometric mean of the photo's, and subject's, sides.
+_BAND_SHARE, _MOST_OF_SUBJECT = 0.02, 0.06
+_SMALL_SUBJECT_BAND = 8  # pixels
 _THINNEST_SPINE = 0.45  # in bands; anything thinner may well be see-through
+_SOFTENED_SIDE = 100  # under a "soft edge" stroke, the mask keeps this much detail
 
 
 def guide_from_mask(mask: np.ndarray, shape: tuple[int, int], band: float | None = None) -> Guide:
     """`mask` is uint8, at any size, and covers a photo of `shape`. `band` is in its pixels."""
     if band is not None and not band >= 0:
         raise InputError(f"The band is {band}; give 0 or more pixels.")
-    if band is None:
-        # Never narrower than the mask's own pixels, which is as well as it knows the outline.
-        band = max(_BAND_SHARE * math.sqrt(math.prod(shape)), 2 * shape[0] / len(mask))
+    # Never narrower than the mask's own pixels, which is as well as it knows the outline.
+    least = 2 * shape[0] / len(mask)
     mask = resize(mask, shape)
     inside = mask > 127
-    cores, with_spines = zip(
-        _cores(inside, mask > 229, band), _cores(~inside, mask < 26, band), strict=True
-    )
-    return Guide(trimap_from_regions(*with_spines), Evidence(mask, trimap_from_regions(*cores)))
+    wide = narrow = max(_BAND_SHARE * math.sqrt(mask.size), least) if band is None else band
+    if band is None and (subject := Box.around(inside)):
+        fitting = _MOST_OF_SUBJECT * math.sqrt(math.prod(subject.shape))
+        narrow = min(wide, max(fitting, least, _SMALL_SUBJECT_BAND))
+
+    cores, with_spines = [], []
+    for region, sure in ((inside, mask > 229), (~inside, mask < 26)):
+        depth = depth_inside(region)
+        spine = (depth >= cv2.dilate(depth, None) - 0.5) & (depth > _THINNEST_SPINE * wide)
+        cores.append(_or_deepest(sure & (depth > narrow), depth))
+        with_spines.append(_or_deepest(sure & ((depth > wide) | spine), depth))
+    # A band that the user set is a limit, so no strand is followed past it.
+    evidence = Evidence(mask, trimap_from_regions(*cores), None if band is None else cores[1])
+    return Guide(trimap_from_regions(*with_spines), evidence)
 
 
-def _cores(region: np.ndarray, sure: np.ndarray, band: float) -> tuple[np.ndarray, np.ndarray]:
-    """What is sure and lies deeper than `band`; and the same with the spines of thinner parts."""
-    depth = depth_inside(region)
-    ridge = depth >= cv2.dilate(depth, None) - 0.5
-    core = sure & (depth > band)
-    with_spines = core | (sure & ridge & (depth > _THINNEST_SPINE * band))
-    if not core.any():
-        core = region & (depth > depth.max() / 2)
-    return core, with_spines if with_spines.any() else core
+def with_marks(guide: Guide, marks: np.ndarray) -> Guide:
+    """Make a mask's guide hold, in place, to uint8 `marks` [H, W] of KEEP, REMOVE and SOFT."""
+    evidence = guide.evidence
+    assert evidence is not None
+    removed, soft = marks == REMOVE, marks == SOFT
+    for trimap in (guide.trimap, evidence.trimap):
+        trimap[marks == KEEP], trimap[removed], trimap[soft] = FOREGROUND, BACKGROUND, UNKNOWN
+    if soft.any():
+        small = scaled_shape(soft.shape, min(1, _SOFTENED_SIDE / max(soft.shape)))
+        vague = cv2.GaussianBlur(resize(evidence.mask, small), (0, 0), 1)
+        np.copyto(evidence.mask, resize(vague, soft.shape), where=soft)
+    if evidence.removed is not None:
+        removed |= evidence.removed
+    return Guide(guide.trimap, Evidence(evidence.mask, evidence.trimap, removed))
+
+
+def _or_deepest(core: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    return core if core.any() else depth > depth.max() / 2

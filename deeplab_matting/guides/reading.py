@@ -1,38 +1,105 @@
-"""From whichever guide the user gave to a `Guide`."""
+"""From whatever the user gave, or from nothing, to a `Guide`.
+
+A trimap, or white and black scribbles on their own, is the guide as it stands. Everything else
+becomes a mask: the user's, or the finder's. Clicks and then scribbles correct that mask.
+"""
+
+import dataclasses
+import logging
+
+import numpy as np
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.guides.bands import guide_from_mask
+from deeplab_matting.guides import corrections
+from deeplab_matting.guides.bands import guide_from_mask, with_marks
+from deeplab_matting.guides.combining import check_combination, needs_segmenters
+from deeplab_matting.guides.corrections import KEEP, REMOVE
+from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.guides.labels import LabelsLike, parse_labels
 from deeplab_matting.guides.masks import read_mask
+from deeplab_matting.guides.prompts import Box, Point, Prompts, read_prompts
 from deeplab_matting.guides.scribbles import read_scribbles, trimap_from_scribbles
 from deeplab_matting.guides.trimaps import read_trimap
 from deeplab_matting.imaging.photo import ImageLike, Photo
 from deeplab_matting.imaging.sources import name_of
 
+Clicks = Point | list[Point] | tuple[Point, ...]
 
-def read_guide(
-    photo: Photo,
-    trimap: ImageLike | None = None,
-    mask: ImageLike | None = None,
-    scribbles: ImageLike | None = None,
-    band: float | None = None,
-    labels: LabelsLike | None = None,
-) -> Guide:
-    """Give one of `trimap`, `mask` and `scribbles`. `band` overrides a mask's unknown width."""
-    if sum(guide is not None for guide in (trimap, mask, scribbles)) != 1:
-        raise InputError("Give exactly one of a trimap, a mask and scribbles.")
-    if mask is not None:
-        marks = read_mask(mask, photo, parse_labels(labels))
-        guide = guide_from_mask(marks, photo.shape, band)
-        if marks.any() and not guide.trimap.any():
-            raise InputError(f"{name_of(mask, 'mask')} marks less than a pixel; mark the subject.")
-        return guide
-    if band is not None:
-        raise InputError("A band applies to a mask only; leave it out.")
+
+@dataclasses.dataclass(frozen=True)
+class Given:
+    """The keywords of `Matter.__call__` that say what to keep."""
+
+    trimap: ImageLike | None = None
+    mask: ImageLike | None = None
+    scribbles: ImageLike | None = None
+    box: Box | None = None
+    keep: Clicks | None = None
+    drop: Clicks | None = None
+    automatic: bool = False
+    band: float | None = None
+    labels: LabelsLike | None = None
+
+    def name(self, photo: Photo) -> str:
+        """What messages call the guide."""
+        kinds = [kind for kind in ("trimap", "mask", "scribbles") if vars(self)[kind] is not None]
+        return name_of(vars(self)[kinds[0]], kinds[0]) if kinds else f"The subject of {photo.name}"
+
+
+def read_guide(photo: Photo, given: Given, finder: SubjectFinder) -> Guide:
+    """`finder` loads its models only if the guide needs the segmenters."""
+    prompts = read_prompts(given.box, given.keep, given.drop)
+    values = vars(given) | {name: value or None for name, value in vars(prompts).items()}
+    names = {name for name, value in values.items() if value is not None and value is not False}
+    check_combination(names)
+    prompts.check_inside(photo)
+    if given.trimap is not None:
+        return Guide(read_trimap(given.trimap, photo, parse_labels(given.labels)))
+
+    scribbles = None if given.scribbles is None else read_scribbles(given.scribbles, photo)
+    segmenters = needs_segmenters(names)
+    if scribbles is not None and given.mask is None and not segmenters:
+        if (scribbles == KEEP).any() and (scribbles == REMOVE).any():
+            if given.band is not None:
+                raise InputError("--band does not apply to scribbles on their own; leave it out.")
+            return Guide(trimap_from_scribbles(photo.rgb, scribbles))
+        logging.getLogger(__name__).warning(
+            "%s lacks white or black strokes, so it corrects the automatic result.",
+            given.name(photo),
+        )
+        segmenters = True
+
+    mask = None if given.mask is None else read_mask(given.mask, photo, parse_labels(given.labels))
+    if segmenters:
+        mask = _found(finder, photo, prompts, mask, given.automatic)
+    assert mask is not None
     if scribbles is not None:
-        if labels is not None:
-            raise InputError("Labels apply to a trimap or a mask only; leave them out.")
-        return Guide(trimap_from_scribbles(photo.rgb, read_scribbles(scribbles, photo)))
-    assert trimap is not None
-    return Guide(read_trimap(trimap, photo, parse_labels(labels)))
+        correct = finder.correct_with_strokes if segmenters else corrections.correct_with_strokes
+        mask = correct(photo, mask, scribbles)
+    guide = guide_from_mask(mask, photo.shape, given.band)
+    if mask.any() and not guide.trimap.any():
+        raise InputError(f"{given.name(photo)} marks less than a pixel; mark the subject.")
+    if scribbles is None and not prompts.keep and not prompts.drop:
+        return guide
+    marks = np.zeros(photo.shape, np.uint8) if scribbles is None else scribbles
+    for label, clicks in ((KEEP, prompts.keep), (REMOVE, prompts.drop)):
+        for x, y in clicks:
+            marks[int(y), int(x)] = marks[int(y), int(x)] or label
+    return with_marks(guide, marks)
+
+
+def _found(
+    finder: SubjectFinder,
+    photo: Photo,
+    prompts: Prompts,
+    mask: np.ndarray | None,
+    automatic: bool,
+) -> np.ndarray:
+    if automatic and prompts.keep:
+        finder.load()  # so that the only fault left below is a photo without a clear subject
+        try:
+            mask = finder(photo)
+        except InputError:
+            return finder(photo, prompts)
+    return finder(photo, prompts, mask)

@@ -1,4 +1,4 @@
-"""Trimaps from white (keep) and black (remove) strokes."""
+"""Strokes of white (keep), black (remove) and grey (a soft edge here)."""
 
 import math
 
@@ -7,6 +7,7 @@ import numpy as np
 
 from deeplab_matting.classical.solver import closed_form_alpha
 from deeplab_matting.errors import InputError
+from deeplab_matting.guides.corrections import KEEP, REMOVE, SOFT, UNTOUCHED
 from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.photo import (
     ImageLike,
@@ -31,25 +32,27 @@ _MARGIN = 0.01  # of the geometric mean of the sides
 
 
 def read_scribbles(source: ImageLike, photo: Photo) -> np.ndarray:
-    """A trimap that is known under the strokes, painted on the photo or on a transparent layer."""
+    """Uint8 [H, W] of UNTOUCHED, KEEP, REMOVE and SOFT, from strokes on a copy of the photo or on
+    a transparent layer. Only a layer can hold the grey that means SOFT.
+    """
     layer = read_photo(source, "scribbles")
     painted = fit_to_photo(to_uint8(layer.rgb), layer.name, photo)
     change = _brightest(cv2.absdiff(painted, to_uint8(photo.rgb)))
+    scribbles = np.full(photo.shape, UNTOUCHED, np.uint8)
     if layer.opacity is not None and (photo.opacity is None or np.mean(change <= _NOISE) < 0.5):
         touched = fit_to_photo(to_uint8(layer.opacity), layer.name, photo) > 127
         white, black = (touched & near for near in _near_white_and_black(painted, 64))
+        scribbles[touched & (_brightest(cv2.absdiff(painted, (128, 128, 128, 0))) <= 40)] = SOFT
     else:
         # Where the copy is lossless, the least change is a stroke.
         lossless = np.mean(change == 0) > 0.5
         tolerance = 1 if lossless else _NOISE
         near = _near_white_and_black(painted, 8 if lossless else _NOISE)
         white, black = (_strokes(colour & (change > tolerance), lossless) for colour in near)
-    for colour, strokes, purpose in (("white", white, "keep"), ("black", black, "remove")):
-        if not strokes.any():
-            raise InputError(
-                f"{layer.name} has no {colour} strokes; paint some on what to {purpose}."
-            )
-    return trimap_from_regions(white, black)
+    scribbles[white], scribbles[black] = KEEP, REMOVE
+    if not scribbles.any():
+        raise InputError(f"{layer.name} has no strokes; paint white to keep and black to remove.")
+    return scribbles
 
 
 def trimap_from_scribbles(rgb: np.ndarray, scribbles: np.ndarray) -> np.ndarray:
@@ -57,14 +60,16 @@ def trimap_from_scribbles(rgb: np.ndarray, scribbles: np.ndarray) -> np.ndarray:
     scale = min(1, math.sqrt(_WORKING_PIXELS / scribbles.size))
     shape = np.maximum(scaled_shape(scribbles.shape, scale), 3).tolist()
     white, black = (
-        resize((scribbles == label).astype(np.float32), shape) for label in (FOREGROUND, BACKGROUND)
+        resize((scribbles == label).astype(np.float32), shape) for label in (KEEP, REMOVE)
     )
     rough = closed_form_alpha(
         to_float(resize(rgb, shape)), trimap_from_regions(white > black, black > white)
     )
     rough, margin = resize(rough, scribbles.shape), _MARGIN * math.sqrt(scribbles.size)
     trimap = trimap_around(rough, margin, _SURE)
-    return np.where(scribbles == UNKNOWN, trimap, scribbles)
+    trimap[scribbles == KEEP], trimap[scribbles == REMOVE] = FOREGROUND, BACKGROUND
+    trimap[scribbles == SOFT] = UNKNOWN
+    return trimap
 
 
 def _near_white_and_black(rgb: np.ndarray, tolerance: int) -> tuple[np.ndarray, np.ndarray]:

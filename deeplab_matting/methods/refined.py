@@ -42,6 +42,7 @@ _THUMBNAIL_SIDE, _THUMBNAIL_BAND = 200, 4  # up to these, nothing is solved for 
 _HINT_TILE, _HINT_MARGIN = 768, 48
 _NETWORK_TILE = 416
 _SETTLED, _SETTLED_RADIUS = 0.015, 4  # in alpha, and in coarse pixels
+_SURROUNDINGS = 32  # pixels, and a third of the subject's size
 _FINAL_RADIUS = 3  # of the trimap that a mask's matte is described by
 
 
@@ -73,12 +74,20 @@ class RefinedMethod:
         reachable = loose == BACKGROUND
         if evidence.removed is not None:
             reachable &= ~evidence.removed
-        alpha, foreground = self._solve(
-            _Problem(rgb, loose, linear_light, evidence.mask, reachable)
+        # Only the subject's surroundings, so that a small one keeps its detail in a large photo.
+        subject = Box.around(loose != BACKGROUND) or Box(0, 0, *loose.shape)
+        box = subject.grown(_SURROUNDINGS + max(subject.shape) // 3, loose.shape).slices
+        rgb, part, mask = (np.ascontiguousarray(x[box]) for x in (rgb, loose, evidence.mask))
+        layers = self._solve(_Problem(rgb, part, linear_light, mask, reachable[box]))
+        alpha, foreground = (
+            np.zeros(loose.shape, np.float32),
+            np.zeros((*loose.shape, 3), np.float32),
         )
+        alpha[box], foreground[box] = layers
         # The band alone would lose what the mask knew, so the matte's own trimap is given back.
-        tight = trimap_around(alpha, _FINAL_RADIUS, _SETTLED)
-        return Estimate(alpha, foreground, np.where((loose == UNKNOWN) | reachable, tight, loose))
+        tight, trimap = trimap_around(layers[0], _FINAL_RADIUS, _SETTLED), loose.copy()
+        np.copyto(trimap[box], tight, where=(part == UNKNOWN) | reachable[box])
+        return Estimate(alpha, foreground, trimap)
 
     def _solve(self, problem: _Problem) -> Layers:
         """Layers that are valid wherever alpha is soft; alpha is valid everywhere."""

@@ -45,6 +45,10 @@ def load_method(name: str | None, model: "PathLike | None", options: "NetworkOpt
     row = METHODS[name or DEFAULT_METHOD]
     folder = row.export if model is None else model
     manifest = None if folder is None else read_manifest(folder)
+    if manifest and manifest.kind not in _EXPORTS:
+        raise InputError(
+            f"{model} is a {manifest.kind} model, which does not matte; check --model."
+        )
     module, class_name = (_EXPORTS[manifest.kind] if manifest else row.implementation).split(".")
     method = getattr(importlib.import_module(f"deeplab_matting.methods.{module}"), class_name)
     if manifest and manifest.kind == "context_aware":

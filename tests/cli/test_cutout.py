@@ -44,7 +44,7 @@ def test_bad_command_lines_harm_nothing(refused, files, tmp_path):
         ({"output": tmp_path}, "is a folder"),
         ({"image": files["trimap"], "trimap": files["image"]}, "looks like a photo"),
         ({"image": tmp_path / "absent.jpg"}, "absent.jpg"),
-        ({"mask": files["trimap"]}, "exactly one"),
+        ({"mask": files["trimap"]}, "do not go together"),
         ({"background": "not-a-colour"}, "neither a file nor a colour"),
         ({"method": "magic"}, "closed_form"),
         ({"model": tmp_path}, "not an exported model"),

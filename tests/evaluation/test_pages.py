@@ -133,7 +133,7 @@ def test_a_scripted_study_is_tallied(page, command, dataset, tmp_path, scene):
 
     row = command("study", choices=tmp_path / "choices", output_dir=tmp_path)[1].splitlines()[-1]
     cells = [cell.strip() for cell in row.split("|")[1:-1]]
-    assert cells[:4] == ["sparse", "rival", "2", "66.67%"]
+    assert cells == ["sparse", "rival", "2", "66.67%", "47.14%"]
     assert tally((tmp_path / "choices").iterdir())[0].deviation == pytest.approx(2**0.5 / 3)
 
     sides = set()

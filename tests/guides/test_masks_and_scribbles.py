@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 
 from deeplab_matting import InputError, cutout
-from deeplab_matting.guides.reading import read_guide
-from deeplab_matting.imaging.photo import read_photo
+from deeplab_matting.guides.bands import guide_from_mask
 from tests.support import save, to_bytes
 from tests.support import scene as make_scene
 
@@ -34,7 +33,7 @@ def test_the_band_scales_with_the_photo_and_can_be_set():
     def unknown_share(factor, band=None):
         scene = make_scene(240 * factor, 320 * factor)
         return np.mean(
-            read_guide(read_photo(scene.image), mask=scene.alpha > 0.5, band=band).trimap == 128
+            guide_from_mask(to_bytes(scene.alpha > 0.5), scene.alpha.shape, band).trimap == 128
         )
 
     assert unknown_share(1) == pytest.approx(unknown_share(4), rel=0.25)
@@ -44,7 +43,7 @@ def test_the_band_scales_with_the_photo_and_can_be_set():
 def test_a_subject_thinner_than_the_band_survives():
     mask = np.zeros((100, 100), bool)
     mask[10:90, 48:52] = True
-    assert (read_guide(read_photo(np.zeros((100, 100, 3))), mask=mask, band=20).trimap == 255).any()
+    assert (guide_from_mask(to_bytes(mask), mask.shape, band=20).trimap == 255).any()
 
 
 def test_a_mask_of_another_shape_is_refused():
@@ -70,5 +69,5 @@ def test_the_photos_own_white_is_no_stroke():
     image = SCENE.image.copy()
     image[125:, 140:160] = 255
     assert cutout(image, scribbles=paint(image.copy())).trimap[135, 150] != 255
-    with pytest.raises(InputError, match="no white strokes"):
+    with pytest.raises(InputError, match="no strokes"):
         cutout(image, scribbles=image)

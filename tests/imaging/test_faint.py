@@ -9,7 +9,7 @@ def matte_of(photo, alpha, colours):
     def method(rgb, guide, linear_light):
         return Estimate(alpha.copy(), colours.copy(), guide.trimap)
 
-    method.needs_both_regions = False
+    method.needs, method.removes_spill = (), False
     return Matter(method)(photo, np.full(alpha.shape, 128, np.uint8))
 
 

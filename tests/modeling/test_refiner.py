@@ -13,7 +13,10 @@ from deeplab_matting.training.models import initialise
 
 def test_untrained_it_returns_the_classical_answer(scene):
     hints = to_float(compute_hints(to_float(scene.image), scene.trimap, version=1))[None]
-    outputs, channels = Refiner(RefinerOptions(0.25, hints=1))({"hints": hints}), channel_numbers(HINTS[1])
+    outputs, channels = (
+        Refiner(RefinerOptions(0.25, hints=1))({"hints": hints}),
+        channel_numbers(HINTS[1]),
+    )
     np.testing.assert_allclose(outputs["alpha"], hints[..., channels["sparse"]], atol=1e-6)
     np.testing.assert_allclose(outputs["foreground"], hints[..., channels["foreground"]], atol=1e-6)
 
