@@ -29,7 +29,7 @@ MODELS = {
     "closed_form": Published("Levin et al.", (168.1, 91.0, 126.9, 167.9), (254.15, 40.89)),
 }
 _MILLIONS_OF_PARAMETERS = {"model2": 54.0, "model2_deeper": 117.0, "model3": 107.5}
-_ALPHA, _FOREGROUND = list(LABELS)[:4], list(LABELS)[4:]
+_ALPHA, _FOREGROUND = ["sad", "mse", "grad", "conn"], ["foreground_sad", "foreground_mse"]
 
 
 def paper_tables(summaries: list[dict[str, Any]]) -> str:
