@@ -36,6 +36,7 @@ setup(
         "pillow-heif>=1.0",
         "platformdirs>=4.0",
         "protobuf>=5.28",
+        "psutil>=5.9",
         "python-multipart>=0.0.18",
         "pyvips[binary]>=3.0",
         "pyyaml>=6.0",
@@ -47,6 +48,7 @@ setup(
         "uvicorn>=0.32",
     ],
     extras_require={
+        "beam": ["apache-beam>=2.79"],
         "dev": [
             "hypothesis",
             "import-linter",

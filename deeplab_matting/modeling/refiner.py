@@ -94,7 +94,7 @@ class Refiner(Block):
         features = self.fuse(x)
         gains = ops.cast(self.head(features), "float32")
         rgba = _mix(hints, _CLASSICAL) + _mix(gains * _mix(hints, _TERMS), _TERM_TARGETS)
-        outputs = {"alpha": rgba[..., 3:], "foreground": rgba[..., :3]}
+        outputs = {"alpha": _channels(rgba, 3), "foreground": _channels(rgba, 0, 1, 2)}
         return outputs | self.second(hints, features, outputs["alpha"]) if second else outputs
 
 
@@ -119,7 +119,7 @@ class Second(Block):
         )
         alphas = coverage + _mix(gains * _mix(hints, _SECOND_TERMS), _SECOND_TARGETS)
         alphas += ops.sigmoid(4 * trust - 3) * (ops.sigmoid(6 * painted) - alphas)
-        return {"alpha": alphas[..., :1], "stored_alpha": alphas[..., 1:]}
+        return {"alpha": _channels(alphas, 0), "stored_alpha": _channels(alphas, 1)}
 
 
 def _conv(
@@ -146,6 +146,11 @@ def _depth_to_space(x: Tensor) -> Tensor:
 def _mix(x: Tensor, rows: np.ndarray) -> Tensor:
     """Fixed affine combinations of as many channels as `x` has; each row ends with its constant."""
     return ops.add(ops.conv(x, rows[:, : x.shape[-1]].T[None, None]), rows[:, -1])
+
+
+def _channels(x: Tensor, *numbers: int) -> Tensor:
+    """As a convolution, since slicing the last axis is slow both to run and to differentiate."""
+    return ops.conv(x, np.eye(x.shape[-1], dtype=np.float32)[None, None, :, numbers])
 
 
 def _sums(targets: list[int]) -> np.ndarray:
