@@ -1,1 +1,1 @@
-"""The HTTP service, and its page for correcting a cut-out."""
+"""The HTTP service and its page. `app.py` shows the way that a request takes."""

@@ -1,0 +1,14 @@
+"""Saying no: a status, and one line that gives the cause and then the remedy."""
+
+from fastapi.responses import JSONResponse
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, line: str, retry_after: int | None = None) -> None:
+        super().__init__(line)
+        self.status, self.retry_after = status, retry_after
+
+    def response(self) -> JSONResponse:
+        headers = {"Retry-After": str(self.retry_after)} if self.retry_after else None
+        line = str(self).encode(errors="replace").decode()
+        return JSONResponse({"detail": line}, self.status, headers)
