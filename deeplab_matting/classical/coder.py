@@ -13,6 +13,16 @@ ACTIVE = FEATURES + 1
 _GAP = 1e-7  # the most by which the objective may exceed its minimum, halved
 _MAX_STEPS = 60
 
+# Kernels may not allocate, so each thread gets one scratch array, `work`, whose rows are:
+#   1 to ACTIVE   the active atoms and then the signal, less atom 0, orthogonalised in turn
+#   _SHARES + k   how much of each earlier row was taken out of row k
+#   the last four, named below
+_SHARES = ACTIVE
+_NORMS = -4  # one over each orthogonalised row's squared length
+_MIX = -3  # the best coefficients that sum to 1, which may be negative
+_RESIDUAL = -2  # the current mix of atoms less the signal
+_BETA = -1  # the current coefficients
+
 
 def sparse_codes(
     signals: np.ndarray,
@@ -32,6 +42,7 @@ def sparse_codes(
     errors = np.empty(len(signals), np.float32)
 
     def code(start: int, stop: int) -> None:
+        # A block's atoms, a feature to a row, and a last row for their scores.
         table = np.empty((FEATURES + 1, dictionaries.shape[1]), np.float32)
         scratch = np.zeros((3 * ACTIVE + 5, ACTIVE + 1)), np.zeros(ACTIVE + 1, np.int64)
         _code_blocks(
@@ -60,7 +71,7 @@ def _code_blocks(
     work: np.ndarray,
     support: np.ndarray,
 ) -> None:
-    beta, residual = work[-1], work[-2]
+    beta, residual = work[_BETA], work[_RESIDUAL]
     for block in range(start, stop):
         for j in range(dictionaries.shape[1]):
             for f in range(FEATURES):
@@ -132,7 +143,7 @@ def _descend(
     work: np.ndarray,
 ) -> int:
     """Move towards the best affine mix of the support, dropping atoms that reach zero."""
-    mix = work[-3]
+    mix = work[_MIX]
     while count > 1:
         _affine_mix(signal, table, support, count, work, mix)
         step, blocking = 1.0, -1
@@ -162,22 +173,22 @@ def _affine_mix(
 
     Row k of `work` is atom k less atom 0, orthogonalised; row `count` is the signal's.
     """
-    norms = work[-4]
+    norms = work[_NORMS]
     for k in range(1, count + 1):
         row = work[k]
         for f in range(FEATURES):
             row[f] = (table[f, support[k]] if k < count else signal[f]) - table[f, support[0]]
         for j in range(1, k):
             share = _dot(row, work[j]) * norms[j]
-            work[ACTIVE + k, j] = share
+            work[_SHARES + k, j] = share
             for f in range(FEATURES):
                 row[f] -= share * work[j, f]
         norms[k] = 1 / (_dot(row, row) + 1e-18)
     mix[0] = 1.0
     for j in range(count - 1, 0, -1):
-        share = work[ACTIVE + count, j]
+        share = work[_SHARES + count, j]
         for k in range(j + 1, count):
-            share -= work[ACTIVE + k, j] * mix[k]
+            share -= work[_SHARES + k, j] * mix[k]
         mix[j] = share
         mix[0] -= share
 
