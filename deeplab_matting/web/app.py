@@ -92,7 +92,7 @@ def create_app(
         Returns their `state` (loading, ready or failed), and the `trouble` if there is any.
         """
         finder.start()
-        await finder.settle(1)
+        await finder.settle(3)
         return {"state": finder.state, "trouble": finder.trouble}
 
     @api.get("/healthz")
