@@ -41,6 +41,7 @@ setup(
         "pyvips[binary]>=3.0",
         "pyyaml>=6.0",
         "safetensors>=0.4",
+        "starlette>=0.40",
         "tensorflow>=2.20,<2.21",
         "tf-models-official>=2.20,<2.21",
         "tifffile>=2024.1",
@@ -57,10 +58,11 @@ setup(
             "pymatting==1.1.16",
             "pytest",
             "pytest-xdist",
+            "requests",
             "ruff",
             "scikit-image",
             "scipy",
-        ]
+        ],
     },
     entry_points={"console_scripts": ["deeplab-matting = deeplab_matting.cli.main:main"]},
 )

@@ -46,7 +46,7 @@ class Matter:
 
     def __init__(self, method: Method, origin: _Origin | None = None) -> None:
         self._method, self._origin = method, origin
-        self._finder = (
+        self.finder = (
             SubjectFinder(origin.weights_dir, origin.subject_head) if origin else SubjectFinder()
         )
 
@@ -78,7 +78,7 @@ class Matter:
         """
         photo = read_photo(image)
         given = Given(trimap, mask, scribbles, box, keep, drop, automatic, band, labels)
-        guide, name = read_guide(photo, given, self._finder), given.name(photo)
+        guide, name = read_guide(photo, given, self.finder), given.name(photo)
         estimate = self._estimate(photo.rgb, guide, name, linear_light)
         matte = _finish(photo, estimate, self._method.removes_spill, linear_light)
         # The readers refuse a guide that has marks but comes to no more than black.
@@ -92,7 +92,7 @@ class Matter:
 
     def load_segmenters(self) -> None:
         """Download, convert and load now what a first call without a guide would."""
-        self._finder.load()
+        self.finder.load()
 
     def _estimate(self, rgb: np.ndarray, guide: Guide, name: str, linear_light: bool) -> Estimate:
         trimap = guide.trimap

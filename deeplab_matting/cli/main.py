@@ -18,6 +18,7 @@ COMMANDS = {
     "demo": "cut out a bundled photo",
     "cutout": "cut out a photo, or a folder of photos",
     "download": "fetch and convert the segmenters ahead of use",
+    "serve": "cut out photos over HTTP, with a page for the hard ones",
     "evaluate": "score methods, models or predictions on a data set",
     "sensitivity": "measure error against the width of the trimap",
     "study": "build a side-by-side preference test, or tally its choices",

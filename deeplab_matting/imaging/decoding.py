@@ -22,7 +22,7 @@ TRANSPOSED, FLIPPED, MIRRORED = (5, 6, 7, 8), (3, 4, 7, 8), (2, 3, 6, 7)
 pillow_heif.register_heif_opener()
 
 _FORMATS = ("JPEG", "PNG", "HEIF", "BMP", "GIF", "PPM", "WEBP", "AVIF")
-_TIFF_MARKS, _NUMPY_MARK = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), b"\x93NUM"
+TIFF_MARKS, NUMPY_MARK = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), b"\x93NUM"
 _CODE_POINTS = re.compile(rb"colrnclx\0(.)\0(.)|\0\0\0\x04cICP(.)(.)", re.DOTALL)
 _HEADER_BYTES = 4096
 _pillows_limit = threading.Lock()
@@ -77,11 +77,11 @@ def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 def _from_file(file: IO[bytes], name: str) -> Samples:
     header = file.read(_HEADER_BYTES)
     file.seek(0)
-    if header.startswith(_TIFF_MARKS):
+    if header.startswith(TIFF_MARKS):
         return _from_vips(file, name, "tiffload_buffer")
-    if header.startswith(_NUMPY_MARK):
+    if header.startswith(NUMPY_MARK):
         return _from_npy(file, name)
-    with _open_in_pillow(file) as image:
+    with open_in_pillow(file) as image:
         if image.format == "PNG" and header[24] == 16:
             samples = _from_vips(file, name, "pngload_buffer")
             samples = dataclasses.replace(samples, profile=_profile(image), dpi=_dpi(image))
@@ -95,7 +95,7 @@ def _from_file(file: IO[bytes], name: str) -> Samples:
         return samples
 
 
-def _open_in_pillow(file: IO[bytes]) -> Image.Image:
+def open_in_pillow(file: IO[bytes]) -> Image.Image:
     """Pillow's limit is below what cameras make, and belongs to the whole process. So it is lifted
     only for a file that needs it, and only while that file's header is read.
     """

@@ -50,7 +50,7 @@ def create_app(
     """The service, which takes `matter` over. `names` and `public` are as for `OwnPagesOnly`."""
     limits = limits.settled()
     admission, workers = Admission(limits), Workers(limits, when_idle)
-    matter._finder = finder = BackgroundFinder(matter._finder, max(1, limits.max_queue // 4))
+    matter.finder = finder = BackgroundFinder(matter.finder, max(1, limits.max_queue // 4))
     api = FastAPI(
         title="deeplab-matting",
         summary="A photo in, its cut-out out.",
