@@ -7,6 +7,7 @@ from absl import flags
 from tqdm import tqdm
 
 from deeplab_matting.cli import process
+from deeplab_matting.cli.download import define_flags as define_weights_flag
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -28,6 +29,8 @@ def define_flags(values: flags.FlagValues) -> None:
         0,
         "For the refiner: write this many scenes a file (3 if generated), not patches.",
     )
+    count("views", 0, 0, "For the subject head: write about this many views a file, not patches.")
+    define_weights_flag(values)
     count("patch_size", 600, 64, "Side of a mined patch, and of a generated foreground.")
     count("scene_size", 256, 64, "Side of a scene.")
     count("shards", 16, 1, "Files of each kind; at least as many as training workers.")

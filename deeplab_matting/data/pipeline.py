@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import random
 from collections.abc import Callable
 
@@ -13,6 +14,7 @@ from deeplab_matting.data.augmentation import Augmentation, Dice, Sample, make_s
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.hint_layout import HINTS, channel_count, channel_numbers
 from deeplab_matting.imaging.trimap import UNKNOWN
+from deeplab_matting.imaging.view_layout import DINO_GRID, FEATURE_SHAPE, HEAD_SIDE
 
 # Decoding costs more than all the rest, so each record gives several samples.
 _SAMPLES_PER_RECORD = 4
@@ -24,7 +26,7 @@ class Stream:
     """Which samples to draw. Equal streams give equal batches."""
 
     records_dir: str
-    kind: str  # "patches" or "scenes", or their validation split
+    kind: str  # "patches", "scenes" or "views", or their validation split
     crop_size: int
     batch_size: int
     seed: tuple[int, int] = (0, 0)  # the run's seed, and the step that it resumed at
@@ -49,13 +51,19 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
 
         holders = {folder: index for folder, index in indexes.items() if index.counts.get(kind)}
         if not holders:
-            flag = "with" if kind.endswith("scenes") else "without"
-            raise InputError(f"{stream.records_dir} has no {kind}; run `prepare` {flag} --scenes.")
+            flag = kind.removeprefix("validation_")
+            how = f"with --{flag}" if flag in ("scenes", "views") else "without --scenes or --views"
+            raise InputError(f"{stream.records_dir} has no {kind}; run `prepare` {how}.")
         counts = [float(index.counts[kind]) for index in holders.values()]
         parts = list(itertools.starmap(from_folder, holders.items()))
         return tf.data.Dataset.sample_from_datasets(parts, counts, seed) if parts[1:] else parts[0]
 
-    if stream.kind.endswith("scenes"):
+    if stream.kind.endswith("views"):
+        inputs = decoded(stream.kind, lambda data, _: data)
+
+        def sample(scene: tf.Tensor, dice_seed: tf.Tensor) -> Sample:
+            return view_sample(scene, dice_seed, mirror=stream.kind == "views")
+    elif stream.kind.endswith("scenes"):
 
         def decode_scene(data: tf.Tensor, index: records.Index) -> tf.Tensor:
             side = index.scene_size
@@ -115,6 +123,25 @@ def scene_sample(scene: tf.Tensor, seed: tf.Tensor, size: int, version: int) -> 
         "alpha": pick("true_alpha"),
         "foreground": pick("true_foreground"),
         **{name: pick(name) for name in ("stored_alpha", "certainty") if name in layout},
+    }
+
+
+def view_sample(view: tf.Tensor, seed: tf.Tensor, mirror: bool) -> Sample:
+    """Mirrored features are not those of the mirrored photo, but near enough to learn from."""
+    size = math.prod(FEATURE_SHAPE)
+    values = tf.io.decode_raw(view, tf.int8)
+    features = tf.reshape(values[:size], FEATURE_SHAPE)
+    thumbnail = tf.reshape(tf.bitcast(values[size:], tf.uint8), [HEAD_SIDE, HEAD_SIDE, 4])
+    if mirror and Dice(seed).uniform() < 0.5:
+        mirrored = np.arange(DINO_GRID**2).reshape(DINO_GRID, -1)[:, ::-1]
+        features, thumbnail = tf.gather(features, np.append(0, 1 + mirrored)), thumbnail[:, ::-1]
+    image, alpha = tf.split(tf.cast(thumbnail, tf.float32) / 255, [3, 1], axis=-1)
+    return {
+        "features": features,
+        "image": image,
+        "trimap": tf.fill(alpha.shape, UNKNOWN / 255),
+        "alpha": alpha,
+        "foreground": image,
     }
 
 

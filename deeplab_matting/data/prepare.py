@@ -13,6 +13,7 @@ from deeplab_matting.data.mining import mine_patches
 from deeplab_matting.data.scenes import make_scenes
 from deeplab_matting.data.sources import Source, find_sources, generated_sources
 from deeplab_matting.data.synthesis.subjects import generate_background
+from deeplab_matting.data.views import ViewMaker
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.files import list_images
@@ -33,6 +34,8 @@ class PrepareOptions:
     backgrounds: str | None = None  # generated if absent
     synthetic: int = 0  # how many foregrounds to generate
     scenes: int = 0  # if positive, write this many refiner scenes a foreground in place of patches
+    views: int = 0  # likewise, for the subject head
+    weights_dir: str | None = None  # the segmenters' folder, which views need
     patch_size: int = 600
     scene_size: int = 256
     validation_share: float = 0.02
@@ -46,6 +49,8 @@ class Preparation:
     def __init__(self, options: PrepareOptions, output_dir: str) -> None:
         if records.has_records(output_dir):
             raise InputError(f"{output_dir} already holds records; choose another --output_dir.")
+        if options.views and options.scenes:
+            raise InputError("--views and --scenes are for different models; give one of them.")
         self._options, self._output_dir = options, output_dir
         self._backgrounds = list_images(options.backgrounds) if options.backgrounds else []
         if options.backgrounds and not self._backgrounds:
@@ -60,7 +65,9 @@ class Preparation:
         self._steps: list[Step] = [
             functools.partial(self._file_background, path) for path in self._backgrounds
         ]
-        if not self._backgrounds and not options.scenes:
+        self._views = ViewMaker(options.weights_dir, photos) if options.views else None
+        self._kind = "views" if options.views else "scenes" if options.scenes else "patches"
+        if not self._backgrounds and self._kind == "patches":
             count = min(_GENERATED_BACKGROUNDS, 4 * len(sources))
             self._steps += [self._generated_background] * count
         held_out = int(options.validation_share * len(sources))
@@ -83,7 +90,7 @@ class Preparation:
             for example in result:
                 writer.write(*example)
             yield None
-        for kind in ["scenes"] if self._options.scenes else ["patches", "backgrounds"]:
+        for kind in ["patches", "backgrounds"] if self._kind == "patches" else [self._kind]:
             if not self.index.counts.get(kind):
                 raise InputError(f"No usable {kind} were found; see the messages above.")
         writer.finish()
@@ -96,6 +103,9 @@ class Preparation:
 
     def _foreground(self, source: Source, split: str, rng: np.random.Generator) -> list[Example]:
         options, subject = self._options, source.load(rng)
+        if self._views:  # an empty alpha is welcome here: it shows a photo with no subject
+            views = self._views(rng, subject, options.views, plain=bool(split))
+            return [(f"{split}views", source.name, view) for view in views]
         if subject.alpha.min() == subject.alpha.max():
             raise InputError(f"{source.name} has a constant alpha, so it was left out.")
         if options.scenes:
@@ -113,7 +123,8 @@ class Preparation:
 
     def _file_background(self, path: Path, _: np.random.Generator) -> list[Example]:
         rgb = self._read_background(path)
-        return [] if self._options.scenes else [("backgrounds", str(path), _encode(".jpg", rgb))]
+        wanted = self._kind == "patches"
+        return [("backgrounds", str(path), _encode(".jpg", rgb))] if wanted else []
 
     def _generated_background(self, rng: np.random.Generator) -> list[Example]:
         return [

@@ -5,6 +5,7 @@ Every example has the bytes feature `data`, and a `name` that says where it came
 - `backgrounds`: an RGB JPEG.
 - `scenes`, `validation_scenes`: raw uint8 [`scene_size`, `scene_size`, C], as in
   scenes.LAYOUTS[`hints`]. Format 1 had no `hints`, and held their first version.
+- `views`, `validation_views`: features and a thumbnail, as in views.py.
 """
 
 import collections

@@ -9,15 +9,14 @@ import safetensors.numpy
 import tensorflow as tf
 
 from deeplab_matting.exporting.litert import write_litert
-from deeplab_matting.imaging.files import draft_in
+from deeplab_matting.imaging.files import clear_abandoned_drafts, draft_in
+from deeplab_matting.imaging.view_layout import DINO_LAYERS, DINO_SIDE
 from deeplab_matting.modeling.dinov2 import Dinov2
 from deeplab_matting.modeling.pretrained import load_strictly
 from deeplab_matting.modeling.sam import Sam
 from deeplab_matting.runtime.manifest import LITERT_MODEL, Manifest
 from deeplab_matting.runtime.segmenters import (
     DINO,
-    DINO_LAYERS,
-    DINO_SIDE,
     PARTS,
     SAM_POINTS,
     SAM_SIDE,
@@ -50,7 +49,7 @@ def convert_part(part: str, folder: Path) -> None:
     module.weights = [variable.value for variable in model.weights]
     module.run = tf.function(function, signature, autograph=False)
     target = part_folder(folder, part)
-    target.parent.mkdir(exist_ok=True)
+    clear_abandoned_drafts(target.parent)
     with draft_in(target.parent) as draft:
         draft.mkdir()
         write = write_litert if part == "sam_decoder" else write_int8_litert
@@ -69,7 +68,7 @@ def write_int8_litert(
 
 
 def _features(model: Dinov2, rgb: tf.Tensor) -> dict[str, tf.Tensor]:
-    """Int8 [1, 1 + DINO_GRID^2, DINO_CHANNELS]: the same for the records and for the head."""
+    """Int8 [1, *FEATURE_SHAPE]: the same for the records and for the head."""
     states = model(rgb)
     tokens = tf.concat([model.norm(states[layer - 1]) for layer in DINO_LAYERS], axis=-1)
     steps = tf.clip_by_value(tf.round(tokens * _FEATURE_STEPS), -127, 127)

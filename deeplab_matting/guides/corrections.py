@@ -16,10 +16,12 @@ from deeplab_matting.guides.prompts import Point
 from deeplab_matting.guides.regions import (
     area,
     bounds,
+    dots,
     grown,
     overlap,
     pieces,
     share,
+    spread,
     thick_parts,
     touching,
 )
@@ -92,9 +94,9 @@ class _Edit:
 def correct_with_clicks(view: View, mask: np.ndarray, keep: list[Point], drop: list[Point]) -> None:
     """Change the uint8 `mask`, which covers `view`, in place. Clicks are on the view's grid."""
     edit = _Edit(mask, view.shape)
-    kept, dropped = _dots(view.shape, keep, 0), _dots(view.shape, drop, 0)
+    kept, dropped = dots(view.shape, keep), dots(view.shape, drop)
     for point in keep:
-        dot = _dots(view.shape, [point], 0)
+        dot = dots(view.shape, [point])
         if (edit.values()[dot] < 0.75).all():
             whole = at_click(view, point) > 0
             parts = [whole, *(candidate.region for candidate in view.candidates([point]))]
@@ -104,18 +106,18 @@ def correct_with_clicks(view: View, mask: np.ndarray, keep: list[Point], drop: l
             most = area(edit.values() > 0.5) if beside else math.inf
             if (gain := next((gain for gain in gains if area(gain) <= most), None)) is not None:
                 edit.take(gain, True, dropped)
-            edit.paint(_dots(view.shape, [point], _CLICK_RADIUS), True)
+            edit.paint(dots(view.shape, [point], _CLICK_RADIUS), True)
     for point in drop:
-        dot = _dots(view.shape, [point], 0)
+        dot = dots(view.shape, [point])
         if edit.open_to(False)[dot].all():
             edit.take(_dropped_part(view, edit, point, kept), False, kept)
-        edit.paint(_dots(view.shape, [point], _CLICK_RADIUS) & ~grown(kept, 1), False)
+        edit.paint(dots(view.shape, [point], _CLICK_RADIUS) & ~grown(kept, 1), False)
     edit.apply(mask)
 
 
 def _dropped_part(view: View, edit: _Edit, point: Point, kept: np.ndarray) -> np.ndarray:
     """The largest reading that is still only a part, and that holds no keep click."""
-    dot, subject = _dots(view.shape, [point], 0), edit.open_to(False)
+    dot, subject = dots(view.shape, [point]), edit.open_to(False)
     island = touching(subject, dot)
     gains = [
         (edit.gain(candidate.region | dot, dot, False), candidate.score)
@@ -189,7 +191,7 @@ def _clear_parts(
 
 def _by_sam(view: View) -> Proposer:
     def propose(stroke: np.ndarray) -> list[Candidate]:
-        return view.candidates([(x + 0.5, y + 0.5) for y, x in _spread(stroke, _STROKE_POINTS)])
+        return view.candidates([(x + 0.5, y + 0.5) for y, x in spread(stroke, _STROKE_POINTS)])
 
     return propose
 
@@ -201,25 +203,9 @@ def _by_colour(photo: Photo, shape: tuple[int, int]) -> Proposer:
     lab[..., 0] *= 0.6  # shading changes lightness within one part
 
     def propose(stroke: np.ndarray) -> list[Candidate]:
-        differences = (lab - lab[y, x] for y, x in _spread(stroke, 2 * _STROKE_POINTS))
+        differences = (lab - lab[y, x] for y, x in spread(stroke, 2 * _STROKE_POINTS))
         distance = np.sqrt(np.min([np.einsum("ijk,ijk->ij", d, d) for d in differences], axis=0))
         # The widest tolerance that stays within the stroke's reach wins.
         return [Candidate(limit - distance, 0.6 + limit / 100) for limit in _COLOUR_TOLERANCES]
 
     return propose
-
-
-def _spread(stroke: np.ndarray, count: int) -> list[tuple[int, int]]:
-    """Rows and columns of `count` cells, evenly along the stroke's longer axis."""
-    cells = np.argwhere(stroke)
-    cells = cells[np.argsort(cells[:, np.ptp(cells, axis=0).argmax()], kind="stable")]
-    runs = [run for run in np.array_split(cells, count) if len(run)]
-    middles = [run[np.abs(run - run.mean(axis=0)).sum(axis=1).argmin()] for run in runs]
-    return [(int(y), int(x)) for y, x in middles]
-
-
-def _dots(shape: tuple[int, int], points: list[Point], radius: int) -> np.ndarray:
-    canvas = np.zeros(shape, np.uint8)
-    for x, y in points:
-        cv2.circle(canvas, (min(int(x), shape[1] - 1), min(int(y), shape[0] - 1)), radius, 1, -1)
-    return canvas.view(bool)

@@ -64,3 +64,19 @@ def deepest_point(region: np.ndarray) -> Point:
     depth = depth_inside(np.pad(region, 1))[1:-1, 1:-1]
     y, x = np.unravel_index(depth.argmax(), depth.shape)
     return float(x) + 0.5, float(y) + 0.5
+
+
+def dots(shape: tuple[int, int], points: list[Point], radius: int = 0) -> np.ndarray:
+    canvas = np.zeros(shape, np.uint8)
+    for x, y in points:
+        cv2.circle(canvas, (min(int(x), shape[1] - 1), min(int(y), shape[0] - 1)), radius, 1, -1)
+    return canvas.view(bool)
+
+
+def spread(region: np.ndarray, count: int) -> list[tuple[int, int]]:
+    """Rows and columns of `count` cells, evenly along the region's longer axis."""
+    cells = np.argwhere(region)
+    cells = cells[np.argsort(cells[:, np.ptp(cells, axis=0).argmax()], kind="stable")]
+    runs = [run for run in np.array_split(cells, count) if len(run)]
+    middles = [run[np.abs(run - run.mean(axis=0)).sum(axis=1).argmin()] for run in runs]
+    return [(int(y), int(x)) for y, x in middles]

@@ -15,11 +15,10 @@ import numpy as np
 from deeplab_matting.guides.prompts import Box, Point
 from deeplab_matting.imaging.colours import composite, resize, scaled_shape
 from deeplab_matting.imaging.photo import Photo, quantize, to_float, to_uint8
+from deeplab_matting.imaging.view_layout import DINO_SIDE, HEAD_SIDE
 from deeplab_matting.runtime.litert import LiteRtModel
 from deeplab_matting.runtime.manifest import read_manifest
 from deeplab_matting.runtime.segmenters import (
-    DINO_SIDE,
-    HEAD_SIDE,
     PARTS,
     SAM_POINTS,
     SAM_SIDE,

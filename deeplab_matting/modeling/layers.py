@@ -167,6 +167,14 @@ def _kernel_initializer(stddev: float | None) -> keras.initializers.Initializer:
     )
 
 
+def depth_to_space(x: Tensor) -> Tensor:
+    """[N, H, W, 4C] to [N, 2H, 2W, C]."""
+    _, height, width, _ = ops.shape(x)
+    channels = x.shape[-1] // 4
+    x = ops.transpose(ops.reshape(x, (-1, width, 2, 2 * channels)), (0, 2, 1, 3))
+    return ops.reshape(x, (-1, 2 * height, 2 * width, channels))
+
+
 def resize_like(x: Tensor, target: Tensor) -> Tensor:
     """Bilinear resize of [N, h, w, C] to the size of `target`, with aligned corners.
 

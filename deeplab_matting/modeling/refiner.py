@@ -22,7 +22,7 @@ import numpy as np
 from keras import ops
 
 from deeplab_matting.imaging.hint_layout import HINTS, HINTS_VERSION, channel_count, channel_numbers
-from deeplab_matting.modeling.layers import INFERENCE, Block, Conv, Mode, Tensor
+from deeplab_matting.modeling.layers import INFERENCE, Block, Conv, Mode, Tensor, depth_to_space
 
 SECOND_SCOPE = "refiner/second/"  # all that the first hints' refiner lacks
 
@@ -89,7 +89,7 @@ class Refiner(Block):
                 x = block(x)
             skips.append(x)
         for level in reversed(range(len(self.up))):
-            x = skips[level] + _depth_to_space(self.up[level](x))
+            x = skips[level] + depth_to_space(self.up[level](x))
             x = self.decoder[level - 1](x) if level else ops.relu(x)
         features = self.fuse(x)
         gains = ops.cast(self.head(features), "float32")
@@ -133,14 +133,6 @@ def _conv(
 ) -> Conv:
     stddev = gain * math.sqrt(2 / (inputs * size * size))
     return Conv(scope, inputs, outputs, size, stride=stride, relu=relu, epsilon=None, stddev=stddev)
-
-
-def _depth_to_space(x: Tensor) -> Tensor:
-    """[N, H, W, 4C] to [N, 2H, 2W, C]."""
-    _, height, width, _ = ops.shape(x)
-    channels = x.shape[-1] // 4
-    x = ops.transpose(ops.reshape(x, (-1, width, 2, 2 * channels)), (0, 2, 1, 3))
-    return ops.reshape(x, (-1, 2 * height, 2 * width, channels))
 
 
 def _mix(x: Tensor, rows: np.ndarray) -> Tensor:

@@ -11,7 +11,7 @@ from keras import ops
 
 from deeplab_matting.modeling.hiera import PYRAMID_CHANNELS as _CHANNELS
 from deeplab_matting.modeling.hiera import Hiera
-from deeplab_matting.modeling.layers import Block, Tensor
+from deeplab_matting.modeling.layers import Block, Tensor, depth_to_space
 from deeplab_matting.modeling.pretrained import (
     Convolution,
     LayerNorm,
@@ -20,7 +20,6 @@ from deeplab_matting.modeling.pretrained import (
     gelu,
     variable,
 )
-from deeplab_matting.modeling.refiner import _depth_to_space as depth_to_space
 
 _HEADS, _MASKS, _MASK_CHANNELS = 8, 4, 32
 _DECODER_EPSILON = 1e-5

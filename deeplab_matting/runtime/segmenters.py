@@ -22,10 +22,6 @@ from deeplab_matting.runtime.manifest import read_manifest
 CONVERSION_VERSION = 1
 SAM_SIDE = 672  # photos are squashed to this square
 SAM_POINTS = 16  # the most that one prompt holds
-DINO_SIDE, DINO_GRID = 336, 24
-DINO_LAYERS = (6, 9, 12)  # counted from 1; their tokens lie side by side in the features
-DINO_CHANNELS = 384 * len(DINO_LAYERS)
-HEAD_SIDE = 4 * DINO_GRID  # of the thumbnail that our head sees, and of its answer
 
 
 @dataclasses.dataclass(frozen=True)

@@ -115,7 +115,7 @@ class ExperimentConfig(hyperparams.Config):
 
 
 _CHOICES = {
-    "model.type": ("context_aware", "refiner"),
+    "model.type": ("context_aware", "refiner", "subject_head"),
     "init.source": ("scratch", "deeplab", "run", "bundled"),
     "batch_norm.freeze": ("none", "backbone", "all"),
     "optimizer.type": ("sgd", "adamw", "muon"),
@@ -213,6 +213,26 @@ def _typed(value: Any, current: Any, key: str, origin: str) -> Any:
 
 
 def _check(config: ExperimentConfig) -> None:
+    if config.model.type == "subject_head":
+        _check_subject_head(config)
+    else:
+        _check_matting(config)
+    if config.init.checkpoint and config.init.source in ("scratch", "bundled"):
+        raise InputError("init.checkpoint would be ignored; set init.source to deeplab or run.")
+
+
+def _check_subject_head(config: ExperimentConfig) -> None:
+    losses = config.losses
+    if not (losses.mask_entropy or losses.mask_overlap):
+        raise InputError("Both mask losses are 0; give losses.mask_entropy a weight.")
+    colour_losses = losses.colour_l1 or losses.colour_feature or losses.visible_colour
+    if colour_losses or losses.deep_matting or config.init.source == "deeplab":
+        raise InputError(
+            "The subject head takes no colour loss, losses.deep_matting or DeepLab weights."
+        )
+
+
+def _check_matting(config: ExperimentConfig) -> None:
     losses, refiner = config.losses, config.model.type == "refiner"
     colour_losses = losses.colour_l1 or losses.colour_feature or losses.visible_colour
     if not (losses.laplacian or losses.deep_matting or losses.alpha_l1 or losses.alpha_feature):
@@ -224,5 +244,5 @@ def _check(config: ExperimentConfig) -> None:
         )
     if refiner and (losses.deep_matting or config.init.source == "deeplab"):
         raise InputError("The refiner takes neither losses.deep_matting nor DeepLab weights.")
-    if config.init.checkpoint and config.init.source in ("scratch", "bundled"):
-        raise InputError("init.checkpoint would be ignored; set init.source to deeplab or run.")
+    if losses.mask_entropy or losses.mask_overlap:
+        raise InputError("The mask losses are for model.type subject_head only; make them 0.")

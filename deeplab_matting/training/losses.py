@@ -29,6 +29,8 @@ class LossWeights:
     deep_matting: float = 0.0
     alpha_l1: float = 0.0
     visible_colour: float = 0.0
+    mask_entropy: float = 0.0  # for the subject head, as is the next
+    mask_overlap: float = 0.0
     weight_decay: float = 4e-5
     pin_known: bool = False  # overwrite known pixels first, as inference does
     vgg_weights: str = "timm/vgg16.tv_in1k"  # a Hugging Face name, or a .safetensors file
@@ -69,6 +71,10 @@ def _losses(
         ),
         "alpha_l1": lambda: ops.mean(unknown * ops.abs(alpha - true_alpha)),
         "visible_colour": lambda: ops.mean(unknown * true_alpha * ops.abs(colours - true_colours)),
+        "mask_entropy": lambda: ops.mean(
+            ops.binary_crossentropy(true_alpha, outputs["logits"], from_logits=True)
+        ),
+        "mask_overlap": lambda: overlap_loss(true_alpha, outputs["alpha"]),
     }
     if vgg:
         terms["alpha_feature"] = lambda: feature_loss(target, vgg(alpha * true_colours))
@@ -122,6 +128,15 @@ def deep_matting_loss(
     per_pixel = 0.5 * charbonnier(error) + 0.5 * charbonnier(error * (foreground - background))
     area = ops.maximum(ops.sum(unknown, axis=(1, 2, 3)), 1)
     return ops.mean(ops.sum(unknown * per_pixel, axis=(1, 2, 3)) / area)
+
+
+def overlap_loss(truth: Tensor, mask: Tensor) -> Tensor:
+    """One less the soft IoU, so that a small subject counts as much as a large one."""
+    both, either = (
+        ops.mean(x, axis=(1, 2, 3)) for x in (truth * mask, truth + mask - truth * mask)
+    )
+    slack = 1e-3  # makes an empty answer to an empty truth a perfect one
+    return ops.mean(1 - (both + slack) / (either + slack))
 
 
 def l2_regularisation(model: Block, weight_decay: float) -> Tensor:

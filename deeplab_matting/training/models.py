@@ -10,10 +10,12 @@ import tensorflow as tf
 from deeplab_matting.buckets import read_bytes
 from deeplab_matting.data import records
 from deeplab_matting.errors import InputError
+from deeplab_matting.guides.finder import BUNDLED_HEAD
 from deeplab_matting.methods.table import BUNDLED_REFINER
 from deeplab_matting.modeling import checkpoints
 from deeplab_matting.modeling.context_aware import ContextAwareNetwork, ContextAwareOptions
 from deeplab_matting.modeling.refiner import SECOND_SCOPE, Refiner, RefinerOptions
+from deeplab_matting.modeling.subject_head import SubjectHead
 from deeplab_matting.modeling.vgg import STAGES, Vgg16
 from deeplab_matting.runtime.manifest import REFINER_WEIGHTS
 from deeplab_matting.training.config import (
@@ -24,10 +26,12 @@ from deeplab_matting.training.config import (
     load_config,
 )
 
-Model = ContextAwareNetwork | Refiner
+Model = ContextAwareNetwork | Refiner | SubjectHead
 
 
 def build_model(config: ModelConfig) -> Model:
+    if config.type == "subject_head":
+        return SubjectHead()
     if config.type == "refiner":
         return Refiner(RefinerOptions(**config.refiner.as_dict()))
     return ContextAwareNetwork(ContextAwareOptions(**config.context_aware.as_dict()))
@@ -35,7 +39,7 @@ def build_model(config: ModelConfig) -> Model:
 
 def record_kind(config: ModelConfig) -> str:
     """Which of the records' examples this model learns from."""
-    return "scenes" if config.type == "refiner" else "patches"
+    return {"refiner": "scenes", "subject_head": "views"}.get(config.type, "patches")
 
 
 def fit_to_records(config: ExperimentConfig, index: records.Index) -> None:
@@ -53,7 +57,8 @@ def initialise(model: Model, config: InitConfig) -> checkpoints.LoadReport | Non
     if config.source == "scratch":
         return None
     if config.source == "bundled":
-        checkpoint = _open_weights(str(BUNDLED_REFINER / REFINER_WEIGHTS))
+        bundled = BUNDLED_HEAD if isinstance(model, SubjectHead) else BUNDLED_REFINER
+        checkpoint = _open_weights(str(bundled / REFINER_WEIGHTS))
     elif config.checkpoint:
         checkpoint = checkpoints.open_checkpoint(config.checkpoint)
     else:

@@ -13,7 +13,7 @@ from tests.training.jobs import experiment_file, overrides, shrunk
 NETWORKS = [
     path.stem
     for path in sorted((ROOT / "experiments").glob("*.yaml"))
-    if "refiner" not in path.stem
+    if not path.stem.startswith(("refiner", "subject_head"))
 ]
 
 
