@@ -1,5 +1,6 @@
 """From a segmenter's mask to the band in which a method may disagree with it."""
 
+import dataclasses
 import math
 
 import cv2
@@ -31,6 +32,7 @@ def guide_from_mask(mask: np.ndarray, shape: tuple[int, int], band: float | None
         raise InputError(f"The band is {band}; give 0 or more pixels.")
     # Never narrower than the mask's own pixels, which is as well as it knows the outline.
     least = 2 * shape[0] / len(mask)
+    is_hard = not cv2.inRange(mask, 26, 229).any()
     mask = resize(mask, shape)
     inside = mask > 127
     wide = narrow = max(_BAND_SHARE * math.sqrt(mask.size), least) if band is None else band
@@ -45,7 +47,9 @@ def guide_from_mask(mask: np.ndarray, shape: tuple[int, int], band: float | None
         cores.append(_or_deepest(sure & (depth > narrow), depth))
         with_spines.append(_or_deepest(sure & ((depth > wide) | spine), depth))
     # A band that the user set is a limit, so no strand is followed past it.
-    evidence = Evidence(mask, trimap_from_regions(*cores), None if band is None else cores[1])
+    evidence = Evidence(
+        mask, trimap_from_regions(*cores), is_hard, None if band is None else cores[1]
+    )
     return Guide(trimap_from_regions(*with_spines), evidence)
 
 
@@ -62,7 +66,7 @@ def with_marks(guide: Guide, marks: np.ndarray) -> Guide:
         np.copyto(evidence.mask, resize(vague, soft.shape), where=soft)
     if evidence.removed is not None:
         removed |= evidence.removed
-    return Guide(guide.trimap, Evidence(evidence.mask, evidence.trimap, removed))
+    return Guide(guide.trimap, dataclasses.replace(evidence, removed=removed))
 
 
 def _or_deepest(core: np.ndarray, depth: np.ndarray) -> np.ndarray:

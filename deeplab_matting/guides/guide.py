@@ -11,6 +11,7 @@ class Evidence:
 
     mask: np.ndarray  # uint8 [H, W], soft
     trimap: np.ndarray  # unknown wherever the mask may be wrong, thin parts and small holes too
+    is_hard: bool  # whether it came as black and white alone
     removed: np.ndarray | None = None  # bool [H, W]: where the user ruled out even a strand
 
 

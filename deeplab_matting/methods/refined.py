@@ -28,6 +28,7 @@ from deeplab_matting.imaging.trimap import (
     trimap_around,
     trimap_from_regions,
 )
+from deeplab_matting.methods.closing import explain_photo, keep_outline
 from deeplab_matting.methods.method import Estimate
 from deeplab_matting.methods.strands import follow_strands
 from deeplab_matting.runtime.litert import LiteRtModel
@@ -79,6 +80,8 @@ class RefinedMethod:
         box = subject.grown(_SURROUNDINGS + max(subject.shape) // 3, loose.shape).slices
         rgb, part, mask = (np.ascontiguousarray(x[box]) for x in (rgb, loose, evidence.mask))
         layers = self._solve(_Problem(rgb, part, linear_light, mask, reachable[box]))
+        if evidence.is_hard and part.size <= _MOST_AT_ONCE:  # in a larger photo, a pixel is nothing
+            keep_outline(mask, to_float(rgb), *layers)
         alpha, foreground = (
             np.zeros(loose.shape, np.float32),
             np.zeros((*loose.shape, 3), np.float32),
@@ -113,7 +116,10 @@ class RefinedMethod:
             )
             return outputs[alpha_name][0, ..., 0].clip(0, 1), outputs["foreground"][0]
 
-        return _in_tiles(run, plan_tiles(unknown, _NETWORK_TILE, manifest.margin), trimap)
+        layers = _in_tiles(run, plan_tiles(unknown, _NETWORK_TILE, manifest.margin), trimap)
+        if alpha_name == "stored_alpha":
+            explain_photo(hints, *layers)
+        return layers
 
     def _coarse_to_fine(self, problem: _Problem) -> Layers:
         rgb, trimap, mask, reachable = problem.rgb, problem.trimap, problem.mask, problem.reachable
