@@ -98,7 +98,8 @@ class RefinedMethod:
             return self._coarse_to_fine(problem)
         alpha, foreground = self._refine(problem, whole=True)
         if problem.reachable is not None:
-            follow_strands(problem.rgb, problem.reachable, alpha, foreground, problem.linear_light)
+            reachable = problem.reachable | (problem.trimap == UNKNOWN)
+            follow_strands(problem.rgb, reachable, alpha, foreground, problem.linear_light)
         return alpha, foreground
 
     def _refine(self, problem: _Problem, whole: bool = False) -> Layers:
@@ -117,12 +118,12 @@ class RefinedMethod:
             return outputs[alpha_name][0, ..., 0].clip(0, 1), outputs["foreground"][0]
 
         layers = _in_tiles(run, plan_tiles(unknown, _NETWORK_TILE, manifest.margin), trimap)
-        if alpha_name == "stored_alpha":
-            explain_photo(hints, *layers)
+        if not self._first:
+            explain_photo(hints, *layers, problem.linear_light)
         return layers
 
     def _coarse_to_fine(self, problem: _Problem) -> Layers:
-        rgb, trimap, mask, reachable = problem.rgb, problem.trimap, problem.mask, problem.reachable
+        rgb, trimap, reachable = problem.rgb, problem.trimap, problem.reachable
         small = _halved(problem)
         coarse, coarse_colours = self._solve(small)
         cv2.copyTo(to_float(small.rgb), (coarse == 1).view(np.uint8), coarse_colours)
@@ -130,19 +131,17 @@ class RefinedMethod:
         settled = cv2.resize(settled, trimap.shape[::-1], interpolation=cv2.INTER_NEAREST)
         undecided = trimap == UNKNOWN if reachable is None else (trimap == UNKNOWN) | reachable
         trimap = np.where(undecided, settled, trimap)
-        if mask is not None:  # the coarse matte knows all that the mask did, and more
-            mask = resize(quantize(coarse), trimap.shape)
 
         def run(window: Box) -> Layers:
             labels = np.ascontiguousarray(trimap[window.slices])
             half = Box(*((edge + 1) // 2 for edge in window)).slices
-            enough = labels.min() == BACKGROUND and (labels.max() == FOREGROUND or mask is not None)
-            if not enough:
-                alpha = resize(coarse[half], labels.shape)
-                if self._first:
-                    return alpha, resize(coarse_colours[half], labels.shape)
+            alpha, lacks_foreground = resize(coarse[half], labels.shape), labels.max() < FOREGROUND
+            if self._first and (lacks_foreground or labels.min() > BACKGROUND):
+                return alpha, resize(coarse_colours[half], labels.shape)
+            if labels.min() > BACKGROUND:
                 return alpha, estimate_layers(to_float(rgb[window.slices]), alpha)[0]
-            part = None if mask is None else np.ascontiguousarray(mask[window.slices])
+            # The coarse matte knows all that a mask did, and what is glass.
+            part = quantize(alpha) if problem.mask is not None or lacks_foreground else None
             alpha, foreground = self._refine(
                 _Problem(rgb[window.slices], labels, problem.linear_light, part)
             )

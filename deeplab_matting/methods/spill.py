@@ -18,7 +18,8 @@ _GLANCE_SIDE, _WORKING_SIDE = 96, 640
 _LEAST_CHROMA, _LEAST_SATURATION = 0.25, 0.55  # of a screen
 _LEAST_SHARE = 0.7  # of the background beside the subject that has the screen's hue
 _MOST_TEXTURE = 0.03  # between neighbouring samples; grass and foliage have more
-_RIM = 0.025  # how deep spill reaches, as a share of the geometric mean of the photo's sides
+_RIM = 0.035  # how deep spill reaches, as a share of the geometric mean of the photo's sides
+_MOST_AWAY = 0.15  # how far hair may be moved past neutral, towards its own colour
 _MOST_SPILL = 0.6  # of the screen's own colour; an opaque pixel with more is that colour itself
 
 
@@ -33,7 +34,11 @@ def remove_spill(rgb: np.ndarray, alpha: np.ndarray, foreground: np.ndarray) -> 
     own = (depth > rim) | ((depth > 2) & (_leaning(colours, screen) > _MOST_SPILL))
     if not own.any():
         own = depth > depth.max() / 2
-    allowed = cv2.dilate(_leaning(spread_colours(colours, own), screen).clip(0), None)
+    # Between hairs the screen itself shows, so there even a neutral pixel has too much of it.
+    softness = resize(((alpha > 0.05) & (alpha < 0.95)).astype(np.float32), shape)
+    hairy = np.clip(8 * cv2.GaussianBlur(softness, (0, 0), rim / 2) - 0.8, 0, 1)
+    inside = cv2.dilate(_leaning(spread_colours(colours, own), screen), None, iterations=3)
+    allowed = np.maximum(inside, -_MOST_AWAY * hairy)
 
     strength = np.clip(3 - 3 * depth / rim, 0, 1)
     ys, xs = near = np.nonzero((resize(strength, alpha.shape) > 0) & (alpha > 0))

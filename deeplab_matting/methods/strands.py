@@ -1,7 +1,7 @@
 """Following hairs and whiskers out of a mask's band, to their ends.
 
 A band wide enough for the longest whisker would cost time and invite mistakes all round the
-outline. Instead, a strand that the network has kept as far as the band's rim is traced onward:
+outline. Instead, a strand of which the network has kept something is traced onward:
 through pixels that stand out from a plain background, towards that strand's colour.
 """
 
@@ -12,10 +12,11 @@ from deeplab_matting.imaging.colours import project_alpha, resize, spread_colour
 from deeplab_matting.imaging.photo import to_float, to_uint8
 from deeplab_matting.imaging.tiles import Box
 
-_LEAST_SEED = 0.1  # the alpha, at the band's rim, of a strand worth following
+_LEAST_SEED = 0.08  # the alpha of a strand worth following
+_CLEARANCE = 4  # pixels from the subject's body, within which the network's word is final
 _REACH = 0.3  # of the photo's longer side
 _ROUGHEST = 5  # levels by which a plain background's typical pixel differs from its neighbours
-_LEAST_CONTRAST = 5  # levels, on top of the background's own roughness
+_LEAST_CONTRAST = 4  # levels, on top of the background's own roughness
 _LEAST_ALPHA, _MOST_OFF_COLOUR = 0.04, 0.6  # the latter is a share of the pixel's contrast
 
 
@@ -26,8 +27,10 @@ def follow_strands(
     foreground: np.ndarray,
     linear_light: bool,
 ) -> None:
-    """Extend `alpha` and `foreground`, in place, into the known background that is `reachable`."""
-    seeds = _grown(reachable, 2) & (alpha > _LEAST_SEED)
+    """Extend `alpha` and `foreground`, in place, over the pixels that are `reachable`."""
+    body = cv2.morphologyEx((alpha > 0.5).view(np.uint8), cv2.MORPH_OPEN, None, iterations=2)
+    seeds = reachable & ~_grown(body, _CLEARANCE - 2) & (alpha > _LEAST_SEED)
+    reachable = reachable & ~_grown(body, _CLEARANCE)
     around = Box.around(seeds)
     if around is None:
         return
@@ -40,12 +43,15 @@ def follow_strands(
     contrast = np.maximum.reduce(cv2.split(cv2.absdiff(pixels, behind)))
     roughness = resize(cv2.medianBlur(np.ascontiguousarray(contrast[::6, ::6]), 5), alpha.shape)
     threshold = cv2.addWeighted(roughness, 2.5, roughness, 0, _LEAST_CONTRAST)
-    lines = _joined_to(seeds, reachable & (contrast > threshold) & (roughness <= _ROUGHEST))
+    lines = reachable & (contrast > threshold) & (roughness <= _ROUGHEST)
+    seeds = seeds & _grown(lines, 2)
+    lines = _joined_to(seeds, lines)
     if not lines.any():
         return
 
-    weight = resize(seeds * alpha**2, small.shape[:2])
-    premultiplied = resize(foreground * (seeds * alpha**2)[..., None], small.shape[:2])
+    sureness = (reachable | seeds) * alpha**2
+    weight = resize(sureness, small.shape[:2])
+    premultiplied = resize(foreground * sureness[..., None], small.shape[:2])
     colours = spread_colours(premultiplied / np.maximum(weight, 1e-6)[..., None], weight)
     ys, xs = near = np.nonzero(_grown(lines, 1) & reachable)
     layers = to_float(pixels[near]), colours[ys // 2, xs // 2].clip(0, 1), to_float(behind[near])
@@ -57,7 +63,9 @@ def follow_strands(
     kept = _grown(_joined_to(seeds, lines), 1)[near]
     if linear_light:
         share = project_alpha(to_linear(image), to_linear(front), to_linear(back), share, 1e-5)
-    alpha[near], foreground[near] = kept * share.clip(0, 1), front
+    gained = kept & (share > alpha[near])
+    where = ys[gained], xs[gained]
+    alpha[where], foreground[where] = share[gained].clip(0, 1), front[gained]
 
 
 def _joined_to(seeds: np.ndarray, lines: np.ndarray) -> np.ndarray:
