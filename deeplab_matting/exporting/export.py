@@ -16,6 +16,7 @@ from deeplab_matting.exporting.checking import (
 from deeplab_matting.exporting.litert import write_litert
 from deeplab_matting.exporting.refiner import export_refiner
 from deeplab_matting.exporting.signatures import ServingModule
+from deeplab_matting.exporting.subject_head import export_subject_head
 from deeplab_matting.exporting.window import Window
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.files import PathLike
@@ -27,6 +28,7 @@ from deeplab_matting.methods.context_aware import ContextAwareMethod
 from deeplab_matting.methods.method import NetworkOptions
 from deeplab_matting.modeling.context_aware import ContextAwareNetwork
 from deeplab_matting.modeling.refiner import Refiner
+from deeplab_matting.modeling.subject_head import SubjectHead
 from deeplab_matting.runtime.manifest import (
     MANIFEST,
     MAX_REQUEST_PIXELS,
@@ -56,20 +58,23 @@ def check_destination(export_dir: PathLike, overwrite: bool) -> ResultFolder:
 
 
 def export_model(
-    model: ContextAwareNetwork | Refiner, export_dir: PathLike, options: ExportOptions | None = None
+    model: ContextAwareNetwork | Refiner | SubjectHead,
+    export_dir: PathLike,
+    options: ExportOptions | None = None,
 ) -> Manifest:
     options = options or ExportOptions()
     folder = check_destination(export_dir, options.overwrite)
-    if isinstance(model, Refiner) and options.format == "saved_model":
-        raise InputError(
-            "A refiner needs our classical steps, so it exports as --format=tflite only."
-        )
-    is_litert = isinstance(model, Refiner) or options.format == "tflite"
+    litert_only = not isinstance(model, ContextAwareNetwork)
+    if litert_only and options.format == "saved_model":
+        raise InputError("This model needs our other steps, so it exports as --format=tflite only.")
+    is_litert = litert_only or options.format == "tflite"
     if is_litert and options.precision != "float32":
         raise InputError("LiteRT models run in float32; leave --precision out.")
     with folder.draft() as draft:
         if isinstance(model, Refiner):
             manifest = export_refiner(model, draft)
+        elif isinstance(model, SubjectHead):
+            manifest = export_subject_head(model, draft)
         else:
             manifest = _export_network(model, draft, options)
         manifest.write()
