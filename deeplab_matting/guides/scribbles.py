@@ -39,8 +39,10 @@ def read_scribbles(source: ImageLike, photo: Photo) -> np.ndarray:
     painted = fit_to_photo(to_uint8(layer.rgb), layer.name, photo)
     change = _brightest(cv2.absdiff(painted, to_uint8(photo.rgb)))
     scribbles = np.full(photo.shape, UNTOUCHED, np.uint8)
-    if layer.opacity is not None and (photo.opacity is None or np.mean(change <= _NOISE) < 0.5):
+    touched = None
+    if layer.opacity is not None:
         touched = fit_to_photo(to_uint8(layer.opacity), layer.name, photo) > 127
+    if touched is not None and not _shows_photo(touched & (change <= _NOISE), photo):
         white, black = (touched & near for near in _near_white_and_black(painted, 64))
         scribbles[touched & (_brightest(cv2.absdiff(painted, (128, 128, 128, 0))) <= 40)] = SOFT
     else:
@@ -70,6 +72,14 @@ def trimap_from_scribbles(rgb: np.ndarray, scribbles: np.ndarray) -> np.ndarray:
     trimap[scribbles == KEEP], trimap[scribbles == REMOVE] = FOREGROUND, BACKGROUND
     trimap[scribbles == SOFT] = UNKNOWN
     return trimap
+
+
+def _shows_photo(alike: np.ndarray, photo: Photo) -> bool:
+    """A copy of a cut-out is transparent too, but shows most of what the cut-out does."""
+    if photo.opacity is None:
+        return False
+    visible = to_uint8(photo.opacity) > 127
+    return 2 * np.count_nonzero(alike & visible) > np.count_nonzero(visible)
 
 
 def _near_white_and_black(rgb: np.ndarray, tolerance: int) -> tuple[np.ndarray, np.ndarray]:

@@ -50,7 +50,7 @@ def decode(source: FileLike | np.ndarray | Image.Image, role: str) -> Samples:
             return Samples(_with_channels(np.asarray(source), name), name)
         with opened(cast(FileLike, source), name) as file:
             return _from_file(file, name)
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Image.DecompressionBombError:
         raise _too_large(name) from None
@@ -58,7 +58,7 @@ def decode(source: FileLike | np.ndarray | Image.Image, role: str) -> Samples:
         raise InputError(
             f"{name} is not an image we can read; save it as 8- or 16-bit PNG, TIFF or JPEG."
         ) from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+    except Exception as error:  # damaged bytes can make a decoder raise anything
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise InputError(f"{name} cannot be read ({cause}); check the {role} file.") from None
 
