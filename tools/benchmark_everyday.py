@@ -88,6 +88,20 @@ def masks(matter: Matter) -> str:
     return from_masks(matter, small_mask)
 
 
+def segmenter(matter: Matter) -> str:
+    """From SAM's own mask for the true box, without the finder's cleaning."""
+    segmenters = matter.finder.load()
+
+    def sam_mask(case: Case) -> np.ndarray:
+        assert case.alpha is not None
+        view, box = segmenters.view(case.photo), guide_from_truth(case.alpha, "box")["box"]
+        candidates = view.candidates([], box=(*view.to_grid(*box[:2]), *view.to_grid(*box[2:])))
+        logits = max(candidates, key=lambda candidate: candidate.score).logits
+        return quantize(0.5 + 0.5 * np.tanh(resize(logits, case.photo.shape) / 2))
+
+    return from_masks(matter, sam_mask)
+
+
 def hairy_disc(side: int = 400, strands: int = 300) -> np.ndarray:
     """Float32 alpha: a disc with curved strands about a pixel wide."""
     rng, large = np.random.default_rng(0), np.zeros((8 * side, 8 * side), np.uint8)
@@ -130,7 +144,7 @@ def paste(matter: Matter) -> str:
 
 
 def main(_: list[str]) -> None:
-    tables = {table.__name__: table for table in (trimaps, masks, paste)}
+    tables = {table.__name__: table for table in (trimaps, masks, segmenter, paste)}
     if unknown := set(TABLES.value) - set(tables):
         raise app.UsageError(f"Unknown table {unknown.pop()}; choose from {', '.join(tables)}.")
     matter = load_matter(model=MODEL.value)

@@ -32,8 +32,7 @@ def compute_hints(
 ) -> np.ndarray:
     """Uint8 [H, W, channels of HINTS[version]], for float32 `image` and uint8 `mask` [H, W].
 
-    The trimap must have some known background. `quick` solves nothing: it suits thumbnails, whose
-    bands are so narrow that the nearest known colours say as much.
+    The trimap must have some known background.
     """
     maps = _mask_maps(mask, trimap.shape)
     sampled = trimap if trimap.max() == FOREGROUND else _presume_foreground(image, trimap)
@@ -49,17 +48,8 @@ def compute_hints(
         )
         return projected
 
-    if quick:
-        maps |= _known_colours(image, sampled)
-        maps["sparse"] = to_float(sampled if mask is None else mask)
-    else:
-        maps |= _solved(image, sampled, None if mask is None else maps)
+    maps |= _solved(image, sampled, None if mask is None else maps)
     maps["between_known"] = project("known_foreground", "known_background", 1, prior=1e-3)
-    if quick:
-        alpha = maps["between_known"].clip(0, 1)
-        maps |= dict.fromkeys(["sparse", "codes", "closed_form", "probability"], alpha)
-        maps["code_error"] = np.ones_like(alpha)  # which tells the network that nothing was solved
-        maps["foreground"], maps["background"] = estimate_layers(image, alpha)
     maps["linear_light"] = project("foreground", "background", 2, prior=1e-5)
     maps |= {"image": image, "trimap": trimap}
     planes = (maps[name] for name in HINTS[version])

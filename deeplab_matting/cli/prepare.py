@@ -6,7 +6,8 @@ import sys
 from absl import flags
 from tqdm import tqdm
 
-from deeplab_matting.cli import process
+from deeplab_matting.batch.options import Options
+from deeplab_matting.cli import process, shared_flags
 from deeplab_matting.cli.download import define_flags as define_weights_flag
 
 
@@ -38,6 +39,8 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_float(
         "validation_share", 0.02, "Share of foregrounds held out.", 0, 0.5, flag_values=values
     )
+    flags.DEFINE_string("labels", None, Options.described()["labels"].help, values)
+    shared_flags.define_overwrite(values)
 
 
 def run(values: flags.FlagValues) -> None:

@@ -18,6 +18,7 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.files import list_images
 from deeplab_matting.imaging.hint_layout import HINTS_VERSION
+from deeplab_matting.imaging.ownership import Permission
 from deeplab_matting.imaging.photo import quantize, read_photo, to_float, to_uint8
 from deeplab_matting.threads import map_ahead
 
@@ -41,6 +42,8 @@ class PrepareOptions:
     validation_share: float = 0.02
     shards: int = 16
     seed: int = 0
+    labels: str | None = None  # what the values mean in alphas that are label images
+    overwrite: bool = False
 
 
 class Preparation:
@@ -57,7 +60,7 @@ class Preparation:
             raise InputError(f"{options.backgrounds} holds no images; check --backgrounds.")
         self._unreadable: set[Path] = set()
         photos = self._random_background if self._backgrounds else None
-        sources = find_sources(options.foregrounds) if options.foregrounds else []
+        sources = find_sources(options.foregrounds, options.labels) if options.foregrounds else []
         sources += generated_sources(options.synthetic, options.patch_size, photos)
         if not sources:
             raise InputError("There is nothing to prepare; give --foregrounds or --synthetic.")
@@ -82,7 +85,9 @@ class Preparation:
         return len(self._steps)
 
     def __iter__(self) -> Iterator[InputError | None]:
-        writer = records.RecordWriter(self._output_dir, self.index)
+        writer = records.RecordWriter(
+            self._output_dir, self.index, Permission(self._options.overwrite)
+        )
         for result in map_ahead(self._run, range(len(self._steps))):
             if isinstance(result, InputError):
                 yield result

@@ -10,15 +10,18 @@ Every example has the bytes feature `data`, and a `name` that says where it came
 
 import collections
 import dataclasses
+import re
 
 import tensorflow as tf
 
 from deeplab_matting.buckets import read_bytes, write_text
 from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.ownership import Origin, Permission
 from deeplab_matting.versioned import stored_fields, versioned_json
 
 FORMAT_VERSION = 2
-_INDEX = "records.json"
+_INDEX, _UNFINISHED = "records.json", "records.unfinished"
+_SHARD = re.compile(r"(validation_)?(patches|backgrounds|scenes|views)-\d{5}\.tfrecord")
 
 
 @dataclasses.dataclass
@@ -77,8 +80,13 @@ def parse_data(example: tf.Tensor) -> tf.Tensor:
 class RecordWriter:
     """Deals examples of each kind out to the shards in turn."""
 
-    def __init__(self, folder: str, index: Index) -> None:
-        tf.io.gfile.makedirs(folder)
+    def __init__(self, folder: str, index: Index, permission: Permission) -> None:
+        # Shards without the marker of a run that was cut short are somebody else's.
+        self._marker = tf.io.gfile.join(folder, _UNFINISHED)
+        if tf.io.gfile.isdir(folder) and not tf.io.gfile.exists(self._marker):
+            for name in filter(_SHARD.fullmatch, tf.io.gfile.listdir(folder)):
+                permission.check(tf.io.gfile.join(folder, name), Origin.UNKNOWN)
+        write_text(self._marker, "`prepare` is running here, or was stopped.\n")
         self._folder, self.index = folder, index
         self._writers: dict[str, tf.io.TFRecordWriter] = {}
 
@@ -98,3 +106,4 @@ class RecordWriter:
             writer.close()
         index = versioned_json(dataclasses.asdict(self.index), FORMAT_VERSION)
         write_text(tf.io.gfile.join(self._folder, _INDEX), index)
+        tf.io.gfile.remove(self._marker)

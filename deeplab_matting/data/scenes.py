@@ -62,7 +62,7 @@ def make_scenes(
                 radius += subject.coarse * _OUTLINE_ERROR * view.scale / 2
                 trimap, mask = random_trimap(rng, shot.coverage, radius), None
             if _is_usable(trimap, shot.coverage):
-                hints = compute_hints(to_float(shot.photo), trimap, mask, quick=thumbnail)
+                hints = compute_hints(to_float(shot.photo), trimap, mask)
                 truth = shot.coverage, shot.colours, shot.stored_alpha, certainty
                 yield cv2.merge([hints, *map(quantize, truth)])
                 break

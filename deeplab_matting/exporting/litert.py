@@ -15,11 +15,13 @@ def write_litert(
     function: tf.types.experimental.ConcreteFunction,
     module: tf.Module,
     folder: Path,
-    float16: bool = False,
+    weights: str = "float32",
 ) -> None:
+    """`weights` is float32, float16, or int8, which also computes in int8 and is twice as fast."""
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
-    if float16:
+    if weights != "float32":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    if weights == "float16":
         converter.target_spec.supported_types = [tf.float16]
     with contextlib.redirect_stdout(io.StringIO()):
         (folder / LITERT_MODEL).write_bytes(converter.convert())

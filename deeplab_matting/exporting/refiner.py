@@ -21,7 +21,7 @@ from deeplab_matting.runtime.manifest import (
 
 
 def export_refiner(refiner: Refiner, folder: Path) -> Manifest:
-    """Weights are stored as float16, and once more as plain tensors for fine-tuning."""
+    """The LiteRT model, and its weights once more as float16 tensors for fine-tuning."""
 
     version = refiner.options.hints
 
@@ -32,7 +32,9 @@ def export_refiner(refiner: Refiner, folder: Path) -> Manifest:
     module.weights = [variable.value for variable in refiner.weights]
     signature = [tf.TensorSpec([1, None, None, channel_count(HINTS[version])], tf.uint8, "hints")]
     module.refine = tf.function(refine, signature, autograph=False)
-    write_litert(module.refine.get_concrete_function(), module, folder, float16=True)
+    # A refiner of the first hints is exported as it always was, so that its mattes stay the same.
+    stored = "float16" if version == 1 else "int8"
+    write_litert(module.refine.get_concrete_function(), module, folder, stored)
     weights = {name: v.numpy().astype(np.float16) for name, v in refiner.named_variables().items()}
     (folder / REFINER_WEIGHTS).write_bytes(safetensors.numpy.save(weights))
 

@@ -14,7 +14,7 @@ from deeplab_matting.imaging.view_layout import DINO_LAYERS, DINO_SIDE
 from deeplab_matting.modeling.dinov2 import Dinov2
 from deeplab_matting.modeling.pretrained import load_strictly
 from deeplab_matting.modeling.sam import Sam
-from deeplab_matting.runtime.manifest import LITERT_MODEL, Manifest
+from deeplab_matting.runtime.manifest import Manifest
 from deeplab_matting.runtime.segmenters import (
     DINO,
     PARTS,
@@ -52,19 +52,11 @@ def convert_part(part: str, folder: Path) -> None:
     clear_abandoned_drafts(target.parent)
     with draft_in(target.parent) as draft:
         draft.mkdir()
-        write = write_litert if part == "sam_decoder" else write_int8_litert
-        write(module.run.get_concrete_function(), module, draft)
+        weights = "float32" if part == "sam_decoder" else "int8"
+        write_litert(module.run.get_concrete_function(), module, draft, weights)
         Manifest(draft, part, "tflite", has_foreground=False).write()
         shutil.rmtree(target, ignore_errors=True)  # a damaged one
         draft.rename(target)
-
-
-def write_int8_litert(
-    function: tf.types.experimental.ConcreteFunction, module: tf.Module, folder: Path
-) -> None:
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    (folder / LITERT_MODEL).write_bytes(converter.convert())
 
 
 def _features(model: Dinov2, rgb: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -7,7 +7,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from deeplab_matting.exporting.checking import require_agreement
-from deeplab_matting.exporting.segmenters import write_int8_litert
+from deeplab_matting.exporting.litert import write_litert
 from deeplab_matting.guides.finder import HEAD_KIND
 from deeplab_matting.imaging.view_layout import FEATURE_SHAPE, HEAD_SIDE
 from deeplab_matting.modeling.subject_head import SubjectHead
@@ -31,7 +31,7 @@ def export_subject_head(head: SubjectHead, folder: Path) -> Manifest:
         tf.TensorSpec([1, HEAD_SIDE, HEAD_SIDE, 3], tf.uint8, "thumbnail"),
     ]
     module.locate = tf.function(locate, signature, autograph=False)
-    write_int8_litert(module.locate.get_concrete_function(), module, folder)
+    write_litert(module.locate.get_concrete_function(), module, folder, "int8")
     weights = {name: v.numpy().astype(np.float16) for name, v in head.named_variables().items()}
     (folder / REFINER_WEIGHTS).write_bytes(safetensors.numpy.save(weights))
 

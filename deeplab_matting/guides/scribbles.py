@@ -79,7 +79,7 @@ def _shows_photo(alike: np.ndarray, photo: Photo) -> bool:
     if photo.opacity is None:
         return False
     visible = to_uint8(photo.opacity) > 127
-    return 2 * np.count_nonzero(alike & visible) > np.count_nonzero(visible)
+    return bool(2 * np.count_nonzero(alike & visible) > np.count_nonzero(visible))
 
 
 def _near_white_and_black(rgb: np.ndarray, tolerance: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """The default method: classical estimates, corrected by the refiner network.
 
     guide -> hints (classical/hints.py) -> network, in tiles (modeling/refiner.py)
-          -> for a mask, strands that leave its band (strands.py)
+          -> closing steps (closing.py) -> for a mask, strands that leave its band (strands.py)
 
 A large photo's unknown band is wider than the network can see across, so it is solved at half
 size first. That settles the pixels which are plainly one side or the other, and the broad
@@ -9,6 +9,7 @@ opacity of soft regions. The full-size pass supplies the detail.
 """
 
 import dataclasses
+import math
 from collections.abc import Callable
 
 import cv2
@@ -39,9 +40,8 @@ Layers = tuple[np.ndarray, np.ndarray]  # alpha and foreground
 
 _MOST_AT_ONCE = 1_000_000  # pixels
 _DEEPEST_BAND = 16  # mean distance to a known pixel; about the most seen in training
-_THUMBNAIL_SIDE, _THUMBNAIL_BAND = 200, 4  # up to these, nothing is solved for the hints
 _HINT_TILE, _HINT_MARGIN = 768, 48
-_NETWORK_TILE = 416
+_NETWORK_TILES = (416, 320, 256)  # whichever covers the band in the fewest pixels
 _SETTLED, _SETTLED_RADIUS = 0.015, 4  # in alpha, and in coarse pixels
 _SURROUNDINGS = 32  # pixels, and a third of the subject's size
 _FINAL_RADIUS = 3  # of the trimap that a mask's matte is described by
@@ -96,18 +96,17 @@ class RefinedMethod:
         """Layers that are valid wherever alpha is soft; alpha is valid everywhere."""
         if not _fits_one_pass(problem.trimap, self._manifest.stride):
             return self._coarse_to_fine(problem)
-        alpha, foreground = self._refine(problem, whole=True)
+        alpha, foreground = self._refine(problem)
         if problem.reachable is not None:
             reachable = problem.reachable | (problem.trimap == UNKNOWN)
             follow_strands(problem.rgb, reachable, alpha, foreground, problem.linear_light)
         return alpha, foreground
 
-    def _refine(self, problem: _Problem, whole: bool = False) -> Layers:
+    def _refine(self, problem: _Problem) -> Layers:
         trimap, manifest = problem.trimap, self._manifest
         unknown = trimap == UNKNOWN
-        quick = whole and not self._first and _is_thumbnail(unknown)
         image = to_float(problem.rgb)
-        hints = compute_hints(image, trimap, problem.mask, version=manifest.hints, quick=quick)
+        hints = compute_hints(image, trimap, problem.mask, version=manifest.hints)
         alpha_name = "alpha" if problem.linear_light or self._first else "stored_alpha"
 
         def run(window: Box) -> Layers:
@@ -117,7 +116,10 @@ class RefinedMethod:
             )
             return outputs[alpha_name][0, ..., 0].clip(0, 1), outputs["foreground"][0]
 
-        layers = _in_tiles(run, plan_tiles(unknown, _NETWORK_TILE, manifest.margin), trimap)
+        sizes = _NETWORK_TILES[:1] if self._first else _NETWORK_TILES
+        plans = (plan_tiles(unknown, size, manifest.margin) for size in sizes)
+        tiles = min(plans, key=lambda plan: sum(math.prod(tile.window.shape) for tile in plan))
+        layers = _in_tiles(run, tiles, trimap)
         if not self._first:
             explain_photo(hints, *layers, problem.linear_light)
         return layers
@@ -157,15 +159,8 @@ class RefinedMethod:
 def _fits_one_pass(trimap: np.ndarray, stride: int) -> bool:
     if trimap.size > _MOST_AT_ONCE:
         return min(trimap.shape) < stride
-    return min(trimap.shape) < 400 or _is_narrow(trimap == UNKNOWN, _DEEPEST_BAND)
-
-
-def _is_thumbnail(unknown: np.ndarray) -> bool:
-    return max(unknown.shape) <= _THUMBNAIL_SIDE and _is_narrow(unknown, _THUMBNAIL_BAND)
-
-
-def _is_narrow(unknown: np.ndarray, mean_depth: float) -> bool:
-    return bool(depth_inside(unknown).sum() <= mean_depth * np.count_nonzero(unknown))
+    unknown = trimap == UNKNOWN
+    return min(trimap.shape) < 400 or depth_inside(unknown).sum() <= _DEEPEST_BAND * unknown.sum()
 
 
 def _in_tiles(run: Callable[[Box], Layers], tiles: list[Tile], trimap: np.ndarray) -> Layers:

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from deeplab_matting.data import mining
 from deeplab_matting.data import records as record_format
+from deeplab_matting.data.prepare import Preparation, PrepareOptions
 from deeplab_matting.data.sources import find_sources
 from deeplab_matting.data.synthesis.subjects import KINDS, generate_subject
 from tests.support import save, to_bytes, write_case
@@ -91,3 +92,14 @@ def test_prepare_names_bad_files_and_carries_on(command, refused, tmp_path, scen
     ]
     assert shapes == [(64, 64, 4)] * index.counts["patches"] and len(shapes) >= 3
     assert "already holds records" in refused("prepare", **flags)
+
+
+def test_a_strangers_shard_is_kept_but_a_stopped_runs_is_replaced(command, refused, tmp_path):
+    shard = tmp_path / "patches-00000.tfrecord"
+    shard.write_bytes(b"theirs")
+    flags = {"synthetic": 1, "patch_size": 64, "output_dir": tmp_path}
+    assert "--overwrite" in refused("prepare", **flags) and shard.read_bytes() == b"theirs"
+
+    next(iter(Preparation(PrepareOptions(synthetic=1, overwrite=True), str(tmp_path))))
+    assert command("prepare", **flags)[0] == 0 and shard.read_bytes() != b"theirs"
+    assert not (tmp_path / "records.unfinished").exists()
