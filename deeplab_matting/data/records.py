@@ -51,7 +51,7 @@ def read_indexes(pattern: str) -> dict[str, Index]:
     several = "*" in pattern and not has_records(pattern)
     folders = sorted(filter(has_records, tf.io.gfile.glob(pattern))) if several else []
     indexes = {folder: _read_one(folder) for folder in folders or [pattern]}
-    if len({index.hints for index in indexes.values()}) > 1:
+    if len({index.hints for index in indexes.values() if "scenes" in index.counts}) > 1:
         raise InputError(f"{pattern} mixes records of different releases; prepare the older again.")
     return indexes
 

@@ -4,9 +4,8 @@ A mark's parts are proposed by SAM or, where nothing may be downloaded, by liken
 Only what joins on to the mark changes; the rest of the mask keeps its values.
 """
 
-import dataclasses
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -28,6 +27,7 @@ from deeplab_matting.guides.regions import (
 from deeplab_matting.guides.segmenters import Candidate, View, grid_shape
 from deeplab_matting.imaging.colours import resize
 from deeplab_matting.imaging.photo import Photo, quantize, to_float
+from deeplab_matting.imaging.trimap import depth_inside
 
 UNTOUCHED, KEEP, REMOVE, SOFT = 0, 1, 2, 3  # the values of a map of strokes
 
@@ -40,6 +40,7 @@ _MOST_STROKES = 24  # of each colour; shorter ones change only what they cover
 _STROKE_POINTS = 5
 _COLOUR_TOLERANCES = (7, 14, 24)  # in Lab
 _LARGEST_DROP = 0.75  # of the subject; a reading that takes more is no part of it
+_CLEAR_SCORE = 0.75
 
 
 class _Edit:
@@ -74,15 +75,12 @@ class _Edit:
         for piece in pieces(crumbs, 50, 0.02 * min(area(change), area(rest)) + 4):
             crumbs &= ~piece
         crumbs &= grown(change, 4 * _FRINGE) & ~touching(crumbs, spared)
-        # A cell further on the side that is already right, so that no seam is left.
-        seam = grown(change, 1) & ~self.open_to(keep)
+        # A little further on the side that is already right, so that no seam is left.
+        seam = grown(change, _FRINGE) & ~self.open_to(keep)
         self.paint((change | slivers | crumbs | seam) & ~spared, keep)
 
     def paint(self, region: np.ndarray, keep: bool) -> None:
-        if keep:
-            self._floor[region] = self._ceiling[region] = 1
-        else:
-            self._floor[region] = self._ceiling[region] = 0
+        self._floor[region] = self._ceiling[region] = keep
 
     def apply(self, mask: np.ndarray) -> None:
         """In place, at the mask's own size."""
@@ -124,7 +122,7 @@ def _dropped_part(view: View, edit: _Edit, point: Point, kept: np.ndarray) -> np
         for candidate in view.candidates([point])
     ]
     gains = [(gain, score) for gain, score in gains if not (gain & kept).any()]
-    if area(island) < 0.9 * area(subject) and not (island & kept).any():
+    if area(island) <= _LARGEST_DROP * area(subject) and not (island & kept).any():
         small = area(island) < 0.05 * area(subject)
         if small or any(overlap(gain, island) > 0.7 for gain, _ in gains):
             return island
@@ -149,44 +147,44 @@ def correct_with_strokes(
     propose = _by_sam(view) if view else _by_colour(photo, shape)
     edit = _Edit(mask, shape)
     painted = {keep: strokes == label for keep, label in ((True, KEEP), (False, REMOVE))}
-    marks = {keep: resize(area_.view(np.uint8) * 255, shape) > 0 for keep, area_ in painted.items()}
+    marks = {keep: resize(where.view(np.uint8) * 255, shape) > 0 for keep, where in painted.items()}
     for keep, marked in marks.items():
         for stroke in pieces(marked, _MOST_STROKES):
             # One that mostly agrees with the mask is trimming an edge, or only confirms it.
             if share(stroke, edit.open_to(keep)) > 0.3:
-                parts = list(_clear_parts(edit, stroke, keep, propose(stroke), marks[not keep]))
-                if parts:
-                    edit.take(max(parts, key=lambda part: part.merit).gain, keep, marks[not keep])
+                part = _stroke_part(edit, stroke, keep, propose(stroke), marks[not keep])
+                if part is not None:
+                    edit.take(part, keep, marks[not keep])
     corrected = resize(mask, photo.shape)
     edit.apply(corrected)
     corrected[painted[True]], corrected[painted[False]] = 255, 0
     return corrected
 
 
-@dataclasses.dataclass(frozen=True)
-class _Part:
-    gain: np.ndarray
-    merit: float
-
-
-def _clear_parts(
+def _stroke_part(
     edit: _Edit, stroke: np.ndarray, keep: bool, candidates: list[Candidate], opposed: np.ndarray
-) -> Iterator[_Part]:
-    """Those that lie under the stroke, end within its reach and cross no opposite stroke."""
+) -> np.ndarray | None:
+    """The surest part that lies under the stroke, ends within its reach and crosses no opposite
+    stroke. A small island or hole is such a part, whatever the candidates say.
+    """
     x0, y0, x1, y1 = bounds(stroke)
     reach = 2 * math.hypot(x1 - x0, y1 - y0) + 4 * _FRINGE
-    distance = cv2.distanceTransform((~stroke).view(np.uint8), cv2.DIST_L2, 3)
+    distance, subject = depth_inside(~stroke), area(edit.open_to(False))
     wrong = stroke & edit.open_to(keep)
-    island = Candidate(np.where(touching(edit.open_to(keep), wrong), 1, -1), 1)
-    for candidate in (*candidates, island):
-        if candidate.score > 0.5 and share(wrong, grown(candidate.region, 1)) > 0.8:
-            gain = edit.gain(candidate.region, wrong, keep)
-            whole_subject = not keep and area(gain) > _LARGEST_DROP * area(edit.open_to(keep))
-            near = distance[gain].max(initial=0) <= reach
-            if near and not whole_subject and not (gain & opposed).any():
-                lone = candidate is island
-                if not lone or area(gain) < 0.1 * area(~edit.open_to(keep) | edit.open_to(False)):
-                    yield _Part(gain, candidate.score)
+    island = touching(edit.open_to(keep), wrong)
+    ranked = sorted(candidates, key=lambda candidate: -candidate.score)
+    regions = [candidate.region for candidate in ranked if candidate.score > _CLEAR_SCORE]
+    for region in [island, *regions] if area(island) < 0.1 * subject else regions:
+        if share(wrong, grown(region, 1)) > 0.8:
+            gain = edit.gain(region, wrong, keep)
+            only_a_part = keep or area(gain) <= _LARGEST_DROP * subject
+            if (
+                only_a_part
+                and distance[gain].max(initial=0) <= reach
+                and not (gain & opposed).any()
+            ):
+                return gain
+    return None
 
 
 def _by_sam(view: View) -> Proposer:
@@ -206,6 +204,8 @@ def _by_colour(photo: Photo, shape: tuple[int, int]) -> Proposer:
         differences = (lab - lab[y, x] for y, x in spread(stroke, 2 * _STROKE_POINTS))
         distance = np.sqrt(np.min([np.einsum("ijk,ijk->ij", d, d) for d in differences], axis=0))
         # The widest tolerance that stays within the stroke's reach wins.
-        return [Candidate(limit - distance, 0.6 + limit / 100) for limit in _COLOUR_TOLERANCES]
+        return [
+            Candidate(limit - distance, _CLEAR_SCORE + limit / 1000) for limit in _COLOUR_TOLERANCES
+        ]
 
     return propose

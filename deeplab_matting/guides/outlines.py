@@ -20,11 +20,13 @@ from deeplab_matting.guides.regions import (
 from deeplab_matting.guides.segmenters import Candidate, View
 
 SURE = 8.0  # a logit that leaves no doubt
+_UNSURE = 2.5
 _DOUBT = 3.0  # our head's logits above minus this mean "perhaps"
 _PRIOR_WEIGHT = 0.4  # of our head's logits beside SAM's
 _SIZE_MERIT = 0.6  # a box means the whole of what fills it, though SAM is surer of a part
 _ALIKE = 0.9  # the IoU above which two candidates differ only in their outlines
 _ONE_THING = 0.93  # the score from which SAM's candidate counts as a single object
+_SURELY_ONE = 0.97  # the same for a click, which must not take in a neighbour
 _MOSTLY, _NEARLY_ALL = 0.8, 0.9  # shares of a region
 _MOST_PIECES, _MOST_EXTRAS = 6, 3
 _SPECK, _PINHOLE = 0.04, 0.02  # the largest, as shares of the subject's area
@@ -58,16 +60,19 @@ def in_box(view: View, box: Box) -> np.ndarray:
 
 def at_click(view: View, point: Point) -> np.ndarray:
     """The whole of the thing at `point`, where SAM's own choice is often a part."""
-    readings = view.candidates([point])
-    subject = touching(view.saliency() > 0, dots(view.shape, [point]))
+    readings, dot = view.candidates([point]), dots(view.shape, [point])
+    subject = touching(view.saliency() > 0, dot)
     # The widest reading can take in what the thing stands on, or the whole scene.
     near = grown(subject, 4)
     within = [candidate for candidate in readings if share(candidate.region, near) > 0.7]
     things = within or [candidate for candidate in readings if _framed(candidate.region) < 0.5]
-    rough = tidied(max(things or readings, key=lambda candidate: area(candidate.region)).logits)
+    widest = max(things or readings, key=lambda candidate: area(candidate.region))
+    rough = tidied(widest.logits)
+    if widest.score < 0.5:  # then pieces that lie well apart are other things
+        rough = np.where(touching(grown(rough > 0, 4), dot), rough, np.float32(-SURE))
     if within:
         best, logits = _closest(view.candidates([point], bounds(subject)), subject)
-        if best.score > _ONE_THING and overlap(best.region, subject) > _MOSTLY:
+        if best.score > _SURELY_ONE and overlap(best.region, subject) > _MOSTLY:
             return tidied(_completed(view, logits, _vouching_for(view, subject)))
     if not (rough > 0).any():
         return rough
@@ -116,7 +121,7 @@ def tidied(logits: np.ndarray) -> np.ndarray:
         # Each piece is judged with the doubtful fringe around it, which goes with it.
         signed = sign * logits
         count, labels, statistics, _ = cv2.connectedComponentsWithStats(
-            (signed > -2.5).view(np.uint8)
+            (signed > -_UNSURE).view(np.uint8)
         )
         sure = np.bincount(labels[signed > 3], minlength=count)
         stray = (statistics[:, cv2.CC_STAT_AREA] < most * subject) & (
