@@ -13,7 +13,7 @@ import requests
 from deeplab_matting import InputError
 from deeplab_matting.batch.memory import bytes_needed
 from deeplab_matting.guides.finder import SubjectFinder
-from deeplab_matting.web import segmenters, workers
+from deeplab_matting.web import orders, segmenters, workers
 from deeplab_matting.web.limits import Limits
 from tests.web.clients import HeldMethod, encoded, headers_only, health, post, refusal, wait_until
 
@@ -100,6 +100,16 @@ def test_a_stalled_upload_loses_its_place(serve):
     url = serve(transfer_seconds=0.2)
     assert headers_only(url, 1000).getresponse().status == 408
     wait_until(lambda: health(url)["waiting"] == 0)
+
+
+def test_a_reply_that_nobody_reads_loses_its_place(serve, scene, monkeypatch):
+    large = orders.Reply(bytes(50_000_000), "a.png", (1, 1))
+    monkeypatch.setattr(orders.Order, "preview", lambda *_: large)
+    url = serve(transfer_seconds=2)
+    reply = requests.post(url + "/v1/preview", files={"image": encoded(scene.image)}, stream=True)
+    wait_until(lambda: health(url)["waiting"] == 0)
+    with pytest.raises(requests.RequestException, match="IncompleteRead"):
+        len(reply.content)
 
 
 def test_a_client_that_has_left_costs_no_work(serve, scene, pool):

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from deeplab_matting import InputError
+from deeplab_matting import InputError, load_matter
 from deeplab_matting.guides import corrections
 from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.guides.prompts import Prompts
 from deeplab_matting.web import orders, segmenters
+from tests.segmenters import iou, shared_weights, still_life
 from tests.support import load, save, scene, stored_as
 from tests.web.clients import decoded, encoded
 
@@ -310,3 +311,15 @@ def test_the_api_page_sends_a_form(tab, tmp_path):
     form.locator("[name=keep]").fill("38,43 134,43")
     form.get_by_role("button", name="Send").click()
     expect(form.locator("output img")).to_have_js_property("naturalWidth", 192)
+
+
+def test_with_the_real_segmenters(browser, serve, tmp_path_factory):
+    photo, regions = still_life()
+    url = serve(load_matter(weights_dir=shared_weights(tmp_path_factory)))
+    with browser.new_context() as context:
+        editor = Editor(context.new_page())
+        editor.page.goto(url)
+        editor.open(encoded(photo)).mark("Box", (0.1, 0.27), (0.48, 0.78))
+        assert iou(editor.alpha(), regions["ball"]) > 0.9
+        editor.mark("Keep click", (0.83, 0.25))
+        assert iou(editor.alpha(), regions["ball"] | regions["apart"]) > 0.9
