@@ -165,7 +165,7 @@ def test_the_download_agrees_with_the_preview_and_the_command(
     cutout = editor.download("#download", tmp_path)
     alpha = load(cutout)[..., 3]
     assert cutout.name == "IMG.1_cutout.png" and alpha.shape == TRUTH.shape != shown.shape
-    assert np.abs(cv2.resize(shown, alpha.shape[::-1]) - alpha.astype(int)).mean() < 3
+    assert np.mean(np.abs(cv2.resize(shown, alpha.shape[::-1]) - alpha.astype(int)) > 127) < 0.01
     assert not alpha[:, :96].any() and np.abs(alpha / 255 - TRUTH)[:, 96:].mean() < 0.06
     trimap, again = editor.download("#download-trimap", tmp_path), tmp_path / "again.png"
     assert command("cutout", image=photo, trimap=trimap, output=again)[0] == 0

@@ -27,6 +27,8 @@ export class Gestures {
     stage.addEventListener("pointercancel", (event) => { this.cancel(); this.#release(event); });
     stage.addEventListener("pointerleave", () => { cursor.hidden = true; });
     stage.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+    // Or Chromium takes a quick stroke for a fling, and swallows the next tap to stop it.
+    stage.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
     stage.addEventListener("keydown", (event) => this.#key(event));
     stage.addEventListener("focus", () => stage.matches(":focus-visible") && this.#showAim(true));
     stage.addEventListener("blur", () => { this.cancel(); cursor.hidden = true; });
