@@ -42,7 +42,7 @@ BUNDLED_HEAD = Path(__file__).parents[1] / "assets" / "subject_head"
 HEAD_KIND = "subject_head"
 
 _NO_PROMPTS = Prompts()
-_CLEAR_LOGIT = 1.0  # a piece of the head's map must reach this somewhere
+_CLEAR_LOGIT = 2.0  # a piece of the head's map must reach this somewhere
 _LEAST_CLEAR_CELLS = 30
 _SHARPNESS = 2  # SAM's logits understate how sure it is inside an object
 _CLOSE_UP_SHARES = (1 / 16, 1 / 12, 1 / 8, 1 / 6, 1 / 4, 1 / 3, 1 / 2)  # of the longer side

@@ -65,7 +65,7 @@ def at_click(view: View, point: Point) -> np.ndarray:
     # The widest reading can take in what the thing stands on, or the whole scene.
     near = grown(subject, 4)
     within = [candidate for candidate in readings if share(candidate.region, near) > 0.7]
-    things = within or [candidate for candidate in readings if _framed(candidate.region) < 0.5]
+    things = within or [candidate for candidate in readings if not _is_setting(candidate)]
     widest = max(things or readings, key=lambda candidate: area(candidate.region))
     rough = tidied(widest.logits)
     if widest.score < 0.5:  # then pieces that lie well apart are other things
@@ -155,9 +155,11 @@ def _closest(candidates: list[Candidate], region: np.ndarray) -> tuple[Candidate
     return best, _consensus(best, candidates)
 
 
-def _framed(region: np.ndarray) -> float:
-    """How much of the frame `region` touches, 0..1."""
-    return float(np.mean([edge.mean() for edge in (*region[[0, -1]], *region.T[[0, -1]])]))
+def _is_setting(candidate: Candidate) -> bool:
+    """Whether it runs along much of the frame, or reaches it while SAM has little faith in it."""
+    edges = *candidate.region[[0, -1]], *candidate.region.T[[0, -1]]
+    framed = np.mean([edge.mean() for edge in edges])
+    return bool(framed > (0.5 if candidate.score > 0.5 else 0.03))
 
 
 def _consensus(best: Candidate, candidates: list[Candidate]) -> np.ndarray:
