@@ -1,4 +1,4 @@
-# The bundled default method. Its data and its rounds of training are in docs/model_card.md.
+# The bundled default method. Its data and its recipe are in docs/model_card.md.
 #   deeplab-matting train --config_file=experiments/refiner.yaml --model_dir=runs/refiner
 # Cost: about 30 minutes on 2 cores with bfloat16 instructions.
 model:

@@ -1,6 +1,6 @@
 """Measure the default method on everyday photos, and print those tables of docs/benchmarks.md.
 
-    python tools/benchmark_everyday.py --dataset=OBJECTS --tables=trimaps,masks,paste
+    python tools/benchmark_everyday.py --dataset=OBJECTS --tables=trimaps,masks,segmenter,paste
 
 `--dataset` holds image/ and alpha/. `segmenter` also needs the segmenters' download.
 """
