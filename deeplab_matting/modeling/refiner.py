@@ -40,8 +40,8 @@ class RefinerOptions:
 class Residual(Block):
     def __init__(self, scope: str, channels: int) -> None:
         super().__init__()
-        self.first = _conv(f"{scope}/first", channels, channels, 3)
-        self.second = _conv(f"{scope}/second", channels, channels, 3, relu=False, gain=0.3)
+        self.first = plain_conv(f"{scope}/first", channels, channels, 3)
+        self.second = plain_conv(f"{scope}/second", channels, channels, 3, relu=False, gain=0.3)
 
     def call(self, x: Tensor) -> Tensor:
         return x + self.second(self.first(x))
@@ -57,14 +57,14 @@ class Refiner(Block):
             scope, channels = f"refiner/level{level}", widths[level]
             finer = widths[level - 1] if level else _DETAIL_CHANNELS
             inputs = finer if level else _FIRST_CHANNELS
-            self.down.append(_conv(f"{scope}/down", inputs, channels, 3, stride=2))
+            self.down.append(plain_conv(f"{scope}/down", inputs, channels, 3, stride=2))
             self.encoder.append([Residual(f"{scope}/encoder{k}", channels) for k in range(blocks)])
-            self.up.append(_conv(f"{scope}/up", channels, 4 * finer, 1, relu=False, gain=0.5))
+            self.up.append(plain_conv(f"{scope}/up", channels, 4 * finer, 1, relu=False, gain=0.5))
             if level < len(_LEVELS) - 1:
                 self.decoder.append(Residual(f"{scope}/decoder", channels))
-        self.detail = _conv("refiner/detail", _FIRST_CHANNELS, _DETAIL_CHANNELS, 1, relu=False)
-        self.fuse = _conv("refiner/fuse", _DETAIL_CHANNELS, _DETAIL_CHANNELS, 3)
-        self.head = _conv("refiner/head", _DETAIL_CHANNELS, len(_TERMS), 1, relu=False, gain=0)
+        self.detail = plain_conv("refiner/detail", _FIRST_CHANNELS, _DETAIL_CHANNELS, 1, relu=False)
+        self.fuse = plain_conv("refiner/fuse", _DETAIL_CHANNELS, _DETAIL_CHANNELS, 3)
+        self.head = plain_conv("refiner/head", _DETAIL_CHANNELS, len(_TERMS), 1, relu=False, gain=0)
         if options.hints > 1:
             # Last, since a run's optimizer state is stored by position.
             self.second = Second(widths[0])
@@ -105,7 +105,9 @@ class Second(Block):
         super().__init__()
 
         def conv(name: str, inputs: int, outputs: int, size: int = 1, stride: int = 1) -> Conv:
-            return _conv(SECOND_SCOPE + name, inputs, outputs, size, stride, relu=False, gain=0)
+            return plain_conv(
+                SECOND_SCOPE + name, inputs, outputs, size, stride, relu=False, gain=0
+            )
 
         self.detail = conv("detail", len(_MASK_CONTRASTS), _DETAIL_CHANNELS)
         self.down = conv("down", len(_MASK_CONTRASTS), channels, 3, stride=2)
@@ -122,7 +124,7 @@ class Second(Block):
         return {"alpha": _channels(alphas, 0), "stored_alpha": _channels(alphas, 1)}
 
 
-def _conv(
+def plain_conv(
     scope: str,
     inputs: int,
     outputs: int,
@@ -131,6 +133,7 @@ def _conv(
     relu: bool = True,
     gain: float = 1.0,
 ) -> Conv:
+    """With a bias in place of batch norm. `gain` scales He's initialisation."""
     stddev = gain * math.sqrt(2 / (inputs * size * size))
     return Conv(scope, inputs, outputs, size, stride=stride, relu=relu, epsilon=None, stddev=stddev)
 

@@ -13,7 +13,7 @@ from deeplab_matting.imaging.view_layout import DINO_CHANNELS, DINO_GRID
 from deeplab_matting.modeling.layers import INFERENCE, Block, Conv, Mode, Tensor, depth_to_space
 from deeplab_matting.modeling.pretrained import attend, standardise
 from deeplab_matting.modeling.refiner import Residual
-from deeplab_matting.modeling.refiner import _conv as conv
+from deeplab_matting.modeling.refiner import plain_conv as conv
 
 _SCOPE = "subject_head"
 _COARSE, _MIDDLE, _FINE = 192, 96, 32  # channels at 12, 24 and 48 cells a side
