@@ -107,9 +107,7 @@ class Matter:
             if label in self._method.needs and not (trimap == label).any()
         ]
         if missing:
-            raise InputError(
-                f"{name} marks no {' and no '.join(missing)}; paint some, or use a trained model."
-            )
+            raise InputError(f"{name} marks no {' and no '.join(missing)}; paint some.")
         height, width = trimap.shape
         if min(height, width) >= _SMALLEST_SIDE:
             return self._method(rgb, guide, linear_light)

@@ -88,12 +88,13 @@ def test_a_trimap_without_unknowns_is_the_answer(shape, level):
 
 
 def test_missing_regions_are_named(scene):
-    for trimap, words in [
-        (scene.trimap.clip(0, 128), "no foreground"),
-        (scene.trimap.clip(128), "no background"),
+    for trimap, method, words in [
+        (scene.trimap.clip(0, 128), "sparse", "no foreground"),
+        (scene.trimap.clip(128), "sparse", "no background"),
+        (scene.trimap.clip(128), "refined", "no background"),
     ]:
         with pytest.raises(InputError, match=words):
-            cutout(scene.image, trimap)
+            cutout(scene.image, trimap, method=method)
 
 
 def test_contradictory_arguments_are_refused(scene):

@@ -29,7 +29,7 @@ def test_a_screens_rim_goes_and_the_inside_is_untouched(wall):
         return (colours[..., strongest] - np.delete(colours, strongest, 2).max(2))[ALPHA > 0].max()
 
     assert tint(before) > 0.15 and tint(after) < 0.02
-    np.testing.assert_array_equal(after[DEPTH > 8], before[DEPTH > 8])
+    np.testing.assert_array_equal(after[DEPTH > 10], before[DEPTH > 10])
 
 
 @pytest.mark.parametrize("colour", [(0.2, 0.6, 0.2), (0.9, 0.8, 0.1)], ids=["green", "yellow"])

@@ -9,6 +9,7 @@ from deeplab_matting.runtime.litert import LiteRtModel
 from deeplab_matting.runtime.manifest import read_manifest
 from deeplab_matting.training.config import InitConfig
 from deeplab_matting.training.models import initialise
+from tests.support import REFERENCE, to_bytes
 
 
 def test_untrained_it_returns_the_classical_answer(scene):
@@ -27,7 +28,20 @@ def test_the_bundled_weights_are_the_bundled_model_and_fit_the_size_limit(scene)
     refiner = Refiner(RefinerOptions(hints=manifest.hints))
     initialise(refiner, InitConfig(source="bundled"))
     shipped = LiteRtModel(manifest, threads=1)(hints=hints)
-    np.testing.assert_allclose(
-        refiner({"hints": to_float(hints)})["alpha"], shipped["alpha"], atol=2e-3
-    )
+    for name, exact in refiner({"hints": to_float(hints)}).items():
+        error = np.abs(np.asarray(exact) - shipped[name])[0, scene.trimap == 128]
+        assert error.mean() < 1 / 255 and error.max() < 0.03  # the shipped model computes in int8
     assert sum(file.stat().st_size for file in BUNDLED_REFINER.iterdir()) < 8e6
+
+
+def test_the_bundled_models_hints_are_held(scene):
+    """A change to these values needs a new version of the hints: exports were trained on them."""
+    manifest, mask = read_manifest(BUNDLED_REFINER), to_bytes(np.roll(scene.alpha, 2, 1) > 0.5)
+    assert (manifest.hints, manifest.stride, manifest.margin) == (2, 16, 16)
+    golden, image = np.load(REFERENCE / "hints_2.npz"), to_float(scene.image)
+    for name, guide in {
+        "mask": (scene.trimap, mask),
+        "glass": (scene.trimap.clip(0, 128),),
+    }.items():
+        error = np.abs(compute_hints(image, *guide, version=2).astype(int) - golden[name])
+        assert error.mean(axis=(0, 1)).max() < 0.1
