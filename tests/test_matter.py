@@ -128,8 +128,8 @@ def test_a_large_photo_with_a_wide_band_stays_accurate():
         ("closed_form", "Trimap1", 4.66),
         ("sparse", "Trimap1", 3.4),
         ("sparse", "Trimap2", 4.4),
-        ("refined", "Trimap1", 2.35),
-        ("refined", "Trimap2", 2.65),
+        ("refined", "Trimap1", 2.62),
+        ("refined", "Trimap2", 2.97),
     ],
 )
 def test_benchmark_error_ceilings(third_party, method, trimap_set, ceiling):

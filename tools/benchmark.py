@@ -83,7 +83,11 @@ def accuracy(_: Path) -> str:
     def as_jpeg(case: Case) -> Case:
         data = cv2.imencode(".jpg", case.photo.rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
         return Case(
-            case.name, read_photo(cv2.imdecode(data, 1)[..., ::-1]), case.trimap, case.alpha
+            case.name,
+            read_photo(cv2.imdecode(data, 1)[..., ::-1]),
+            case.trimap,
+            case.alpha,
+            linear_light=True,
         )
 
     first, second = benchmark_cases(), benchmark_cases("Trimap2")
@@ -116,7 +120,7 @@ def masks(_: Path) -> str:
                 small.view(np.uint8), case.alpha.shape[::-1], interpolation=cv2.INTER_NEAREST
             ),
             resize(small.astype(np.float32), case.alpha.shape),
-            matter(case.photo, mask=small).alpha,
+            matter(case.photo, mask=small, linear_light=True).alpha,
         )
         errors.append([np.abs(matte - case.alpha / 255).sum() / 1000 for matte in mattes])
     header = ["The mask, enlarged by repeating pixels", "Enlarged smoothly", "With --mask"]
@@ -129,7 +133,8 @@ def composited(
     behind = cover(to_float(read_photo(background).rgb), alpha.shape)
     image = quantize(composite(colours**gamma, alpha, behind**gamma) ** (1 / gamma))
     truth = quantize(alpha)
-    return Case("", read_photo(image), trimap_around(truth / 255, radius), truth, quantize(colours))
+    trimap = trimap_around(truth / 255, radius)
+    return Case("", read_photo(image), trimap, truth, quantize(colours), linear_light=gamma > 1)
 
 
 def composite_table(
