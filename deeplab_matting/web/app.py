@@ -45,11 +45,11 @@ def create_app(
     limits: Limits,
     names: Collection[str] = (),
     public: bool = False,
-    when_idle: Callable[[], object] = lambda: None,
+    tidy: Callable[[], object] = lambda: None,
 ) -> ASGIApp:
     """The service, which takes `matter` over. `names` and `public` are as for `OwnPagesOnly`."""
     limits = limits.settled()
-    admission, workers = Admission(limits), Workers(limits, when_idle)
+    admission, workers = Admission(limits), Workers(limits, tidy)
     matter.finder = finder = BackgroundFinder(matter.finder, max(1, limits.max_queue // 4))
     api = FastAPI(
         title="deeplab-matting",

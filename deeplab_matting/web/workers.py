@@ -1,6 +1,7 @@
 """The threads that decode, matte and encode, within the memory budget."""
 
 import asyncio
+import itertools
 import logging
 import threading
 import traceback
@@ -18,6 +19,7 @@ from deeplab_matting.web.orders import Order, Reply
 Work = Callable[[Photo], Reply]
 
 _IDLE_SECONDS = 10
+_PHOTOS_A_TIDYING = 20  # mixed sizes leave gaps in the heap, which would add up under steady load
 
 
 class _Notices(logging.Handler):
@@ -35,15 +37,16 @@ _notices = _Notices()
 
 
 class Workers:
-    """`when_idle` is called once each time that the work has stopped for a while."""
+    """`tidy` is called every so many photos, and once the work has stopped for a while."""
 
-    def __init__(self, limits: Limits, when_idle: Callable[[], object]) -> None:
-        self._limits, self._when_idle = limits, when_idle
+    def __init__(self, limits: Limits, tidy: Callable[[], object]) -> None:
+        self._limits, self._tidy = limits, tidy
         self._pool = ThreadPoolExecutor(limits.workers, "worker")
         self._header_reader = ThreadPoolExecutor(1, "headers")
         self._turns = asyncio.Semaphore(limits.workers)
         self._budget = MemoryBudget(limits.service_memory_gb * 1e9)
         self._idle_call: asyncio.TimerHandle | None = None
+        self._started = itertools.count(1)
         self.running = 0
         logging.getLogger("deeplab_matting").addHandler(_notices)
 
@@ -68,10 +71,12 @@ class Workers:
             finally:
                 self.running -= 1
                 if not self.running:
-                    self._idle_call = loop.call_later(_IDLE_SECONDS, self._when_idle)
+                    self._idle_call = loop.call_later(_IDLE_SECONDS, self._tidy)
 
     def _do(self, order: Order, pixels: int, work: Work) -> tuple[Reply, list[str]]:
         _notices.current.lines = notices = list[str]()
+        if next(self._started) % _PHOTOS_A_TIDYING == 0:
+            self._tidy()
         try:
             with self._budget.admit(lambda: read_photo(order.files["image"]), pixels) as photo:
                 return work(photo), notices

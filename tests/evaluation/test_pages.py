@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from deeplab_matting.errors import InputError
 from deeplab_matting.evaluation import report
@@ -16,14 +16,6 @@ from deeplab_matting.evaluation.study import study_page, tally
 from tests.support import save, write_case
 
 HOSTILE = "<img src=x onerror=alert(1)>'\"&#%"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

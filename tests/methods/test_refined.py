@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from deeplab_matting import cutout
+from deeplab_matting import InputError, cutout
 from deeplab_matting.imaging.colours import composite, resize, to_linear, to_stored
 from deeplab_matting.imaging.photo import quantize, to_float
 from deeplab_matting.imaging.trimap import shrink, trimap_around
@@ -115,3 +117,26 @@ def test_hair_before_a_green_screen_is_not_green():
     matte = cutout(photo_of(HAIRY, lit, screen), mask=HAIRY > 0.5)
     green = matte.foreground[..., 1] - matte.foreground[..., ::2].max(axis=2)
     assert (matte.alpha * green).max() < 12 / 255
+
+
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 999),
+    shape=st.tuples(st.integers(1, 70), st.integers(2, 70)),
+    cells=st.integers(2, 30),
+    band=st.sampled_from([None, 0, 2, 50]),
+    hard=st.booleans(),
+)
+def test_any_mask_gives_a_sound_matte_or_one_line(seed, shape, cells, band, hard):
+    rng = np.random.default_rng(seed)
+    photo = resize(rng.integers(256, size=(cells, cells, 3), dtype=np.uint8), shape)
+    mask = resize(rng.random((cells, cells), np.float32), shape) ** rng.choice([0.2, 1, 4])
+    mask[0, 0], mask[-1, -1] = 0, 1
+    try:
+        matte = cutout(photo, mask=mask > 0.5 if hard else mask, band=band)
+    except InputError as error:
+        assert not hard and "\n" not in str(error)
+        return
+    known = matte.trimap != 128
+    np.testing.assert_array_equal(matte.alpha[known], matte.trimap[known] / 255)
+    assert all(0 <= x.min() <= x.max() <= 1 for x in (matte.alpha, matte.foreground))

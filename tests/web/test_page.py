@@ -1,13 +1,12 @@
 """The page in a real browser, with a stand-in for the segmenters."""
 
 import base64
-import shutil
 import types
 
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from deeplab_matting import InputError, load_matter
 from deeplab_matting.guides import corrections
@@ -25,14 +24,6 @@ PHOTO, TRUTH = np.hstack([HALF.image] * 2), np.hstack([HALF.alpha] * 2)
 PHONE = {"viewport": {"width": 340, "height": 660}, "has_touch": True, "is_mobile": True}
 
 expect.set_options(timeout=120_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture
