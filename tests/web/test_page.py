@@ -171,7 +171,8 @@ def test_backgrounds_and_the_before_and_after_view(tab, tmp_path):
 
     def colour_at(share):
         x, y = editor.at(share)
-        return decoded(page.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1}))[0, 0, :3]
+        pixel = {"x": x, "y": y, "width": 1, "height": 1}
+        return decoded(page.screenshot(clip=pixel, animations="disabled"))[0, 0, :3]
 
     page.get_by_label("Black").check()
     page.get_by_label("Compare").check()
