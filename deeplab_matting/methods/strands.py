@@ -8,6 +8,7 @@ through pixels that stand out from a plain background, towards that strand's col
 import cv2
 import numpy as np
 
+from deeplab_matting.guides.regions import touching
 from deeplab_matting.imaging.colours import project_alpha, resize, spread_colours, to_linear
 from deeplab_matting.imaging.photo import to_float, to_uint8
 from deeplab_matting.imaging.tiles import Box
@@ -70,10 +71,7 @@ def follow_strands(
 
 def _joined_to(seeds: np.ndarray, lines: np.ndarray) -> np.ndarray:
     """The lines that lead to a seed, over gaps of a few pixels."""
-    count, labels = cv2.connectedComponents(_grown(lines | seeds, 2).view(np.uint8))
-    joined = np.zeros(count, bool)
-    joined[labels[seeds]] = True
-    return lines & joined[labels]
+    return lines & touching(_grown(lines | seeds, 2), seeds)
 
 
 def _grown(region: np.ndarray, pixels: int) -> np.ndarray:
