@@ -1,16 +1,25 @@
-"""Image matting: a photo and a trimap in, alpha and foreground colours out."""
+"""Image matting: a photo in, with or without a guide; alpha and foreground colours out."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, NoSubjectError, SegmentersError
 
 if TYPE_CHECKING:
     from deeplab_matting.imaging.matte import Matte
     from deeplab_matting.imaging.sources import NamedFile
     from deeplab_matting.matter import Matter, cutout, load_matter
 
-__all__ = ["InputError", "Matte", "Matter", "NamedFile", "cutout", "load_matter"]
+__all__ = [
+    "InputError",
+    "Matte",
+    "Matter",
+    "NamedFile",
+    "NoSubjectError",
+    "SegmentersError",
+    "cutout",
+    "load_matter",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -15,6 +15,7 @@ def refuse_newer(version: int, supported: int, name: object) -> None:
 
 
 def versioned_json(fields: dict[str, Any], version: int) -> str:
+    """The text of `fields`, after a first field `format_version`."""
     return json.dumps({"format_version": version} | fields, indent=2) + "\n"
 
 

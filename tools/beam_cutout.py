@@ -71,6 +71,7 @@ def _read(path: str) -> NamedFile:
 
 
 def list_photos(folder: str) -> list[str]:
+    """Paths below `folder`, which may be a bucket's, without hidden files."""
     paths = [file.path for file in FileSystems.match([f"{folder}/**"])[0].metadata_list]
     names = [path.removeprefix(f"{folder}/") for path in paths]
     visible = [name for name in names if "/." not in f"/{name}"]
@@ -78,6 +79,7 @@ def list_photos(folder: str) -> list[str]:
 
 
 def main(arguments: list[str]) -> int:
+    """The exit status, which is 1 if any photo failed."""
     values = flags.FlagValues()
     for name in ("image", "output", *GUIDES):
         flags.DEFINE_string(name, "", "A folder, or a bucket's path.", values)

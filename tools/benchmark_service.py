@@ -29,6 +29,7 @@ from measure import measure_process
 
 from deeplab_matting.evaluation import markdown
 from deeplab_matting.evaluation.datasets import open_dataset
+from deeplab_matting.guides.regions import bounds
 from deeplab_matting.imaging.colours import cover, scaled_shape
 from deeplab_matting.imaging.photo import read_photo
 from deeplab_matting.imaging.sample import DEMO_PHOTO
@@ -58,6 +59,7 @@ class Server(NamedTuple):
 
 @contextlib.contextmanager
 def served() -> Iterator[Server]:
+    """A new `serve` process on a free loopback port, which is stopped afterwards."""
     command = [*COMMAND, "serve", "--port=0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -86,8 +88,7 @@ def send_all(server: Server, folder: Path, numbers: range, box_every: int = 0) -
         trimap, texts = folder / "trimap" / f"{number}.png", {}
         files = {"image": (folder / "image" / f"{number}.jpg").read_bytes()}
         if box_every and number % box_every == 0:
-            x, y, width, height = cv2.boundingRect(cv2.imread(str(trimap), cv2.IMREAD_GRAYSCALE))
-            texts["box"] = f"{x},{y},{x + width},{y + height}"
+            texts["box"] = ",".join(map(str, bounds(read_photo(trimap).rgb[..., 0] > 0)))
         else:
             files["trimap"] = trimap.read_bytes()
         start = time.perf_counter()
@@ -170,7 +171,7 @@ def page(folder: Path) -> str:
                 raise SystemExit(f"{name} failed: {tab.inner_text('#messages')}")
 
         timed("Opening the first photo", lambda: tab.set_input_files("#photo-file", photo))
-        sheet = tab.locator("#backdrop").bounding_box()
+        sheet = tab.locator("#background").bounding_box()
         assert sheet
         for turn in range(ROUNDS.value):
             if turn:

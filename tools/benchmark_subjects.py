@@ -1,4 +1,4 @@
-"""Measure finding the subject, beside IS-Net, and print the table of docs/finding_subjects.md.
+"""Measure finding the subject, beside IS-Net, and print its table in docs/benchmarks.md.
 
 python tools/benchmark_subjects.py --data=DATA --duts_te=DUTS-TE --peer=PACKAGE
 
@@ -21,15 +21,16 @@ from absl import app, flags
 from measure import measure_process
 
 import deeplab_matting
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, SegmentersError
+from deeplab_matting.evaluation.guides import guide_from_truth
 from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.guides.masks import read_alpha
 from deeplab_matting.guides.prompts import read_prompts
-from deeplab_matting.guides.regions import bounds, deepest_point, overlap
+from deeplab_matting.guides.regions import overlap
 from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.files import ImageFolder
 from deeplab_matting.imaging.layouts import ALPHA_FOLDERS, PHOTO_FOLDERS, subfolder
-from deeplab_matting.imaging.photo import read_photo, to_uint8
+from deeplab_matting.imaging.photo import quantize, read_photo, to_uint8
 from deeplab_matting.threads import core_count
 
 DATA = flags.DEFINE_string("data", None, "Holds objects/ and alphamatting/.", required=True)
@@ -45,12 +46,15 @@ Remover = Callable[[np.ndarray], np.ndarray]  # uint8 RGB to alpha in 0..1
 
 
 class Case(NamedTuple):
+    """Uint8 `rgb` [H, W, 3], and its true `alpha` [H, W] in 0..1."""
+
     name: str
     rgb: np.ndarray
     alpha: np.ndarray
 
 
 def read_cases(root: Path, every: int = 1) -> list[Case]:
+    """One photo in `every`, by name, shrunk to at most SIDE pixels."""
     photo_folder, alpha_folder = subfolder(root, PHOTO_FOLDERS), subfolder(root, ALPHA_FOLDERS)
     if not (photo_folder and alpha_folder):
         raise SystemExit(f"{root} lacks a folder of photos or of alphas.")
@@ -67,11 +71,14 @@ def ours(rgb: np.ndarray, **prompts: Any) -> np.ndarray:
     """A refusal scores as an empty matte."""
     try:
         return deeplab_matting.cutout(rgb, **prompts).alpha
+    except SegmentersError:
+        raise
     except InputError:
         return np.zeros(rgb.shape[:2], np.float32)
 
 
 def load_peer(package: Path) -> Remover:
+    """IS-Net at its 1,024 px, on as many threads as we use."""
     import onnxruntime
 
     index = next(package.glob("**/dist/resources.json"))
@@ -102,12 +109,12 @@ def error_and_seconds(remove: Remover, cases: list[Case]) -> tuple[float, float]
 
 
 def prompts_from(case: Case) -> list[dict[str, Any]]:
-    """The true box, and a click at the truth's deepest pixel."""
-    x, y = deepest_point(case.alpha > 0.5)
-    return [{"box": bounds(case.alpha > 0.5)}, {"keep": [(int(x), int(y))]}]
+    """The box and the click that `evaluate --guide` gives."""
+    return [guide_from_truth(quantize(case.alpha), kind) for kind in ("box", "click")]
 
 
 def prompted_overlaps(cases: list[Case]) -> np.ndarray:
+    """The mean IoU from the true box, and from one click."""
     overlaps = [
         [overlap(ours(case.rgb, **prompt) > 0.5, case.alpha > 0.5) for prompt in prompts_from(case)]
         for case in cases
@@ -115,9 +122,9 @@ def prompted_overlaps(cases: list[Case]) -> np.ndarray:
     return np.mean(overlaps, axis=0)
 
 
-def further_prompt_seconds(finder: SubjectFinder, cases: list[Case]) -> float:
+def further_prompt_seconds(cases: list[Case]) -> float:
     """The median over a first box, click and drop click on each photo, once it is encoded."""
-    seconds = []
+    finder, seconds = SubjectFinder(), []
     for case in cases:
         photo, (box, click) = read_photo(case.rgb), prompts_from(case)
         view = finder.load().view(photo)
@@ -133,6 +140,7 @@ def further_prompt_seconds(finder: SubjectFinder, cases: list[Case]) -> float:
 
 
 def gigabytes_at_24_megapixels(case: Case) -> float:
+    """The peak of the whole command, with no guide, on `case` enlarged."""
     shape = scaled_shape(case.alpha.shape, (24e6 / case.alpha.size) ** 0.5)
     with tempfile.TemporaryDirectory() as folder:
         cv2.imwrite(f"{folder}/photo.jpg", resize(case.rgb, shape)[..., ::-1])
@@ -142,8 +150,6 @@ def gigabytes_at_24_megapixels(case: Case) -> float:
 
 
 def main(_: list[str]) -> None:
-    finder = SubjectFinder()
-    finder.load()  # so that a failed download stops the run, and is not scored as refusals
     removers: list[Remover] = [ours, *([load_peer(Path(PEER.value))] if PEER.value else [])]
 
     def row(measure: str, *values: str) -> None:
@@ -165,7 +171,7 @@ def main(_: list[str]) -> None:
     from_box, from_click = prompted_overlaps(objects)
     row(f"IoU from the true box: {len(objects)} objects", f"{from_box:.3f}")
     row("IoU from one click", f"{from_click:.3f}")
-    further = further_prompt_seconds(finder, objects)
+    further = further_prompt_seconds(objects)
     row("A further prompt, before matting", f"{1000 * further:.0f} ms")
     row("Peak memory at 24 MP", f"{gigabytes_at_24_megapixels(single[0]):.1f} GB")
 

@@ -12,6 +12,8 @@ from deeplab_matting.matter import Matter
 
 @dataclasses.dataclass(frozen=True)
 class Job:
+    """The paths of one photo, its guides and what is to be made of them."""
+
     image: Path
     guides: dict[str, Path]  # by their names in GUIDES
     outputs: dict[str, Path]  # by their names in OUTPUTS
@@ -21,6 +23,7 @@ class Job:
         return [self.image, *self.guides.values()]
 
     def check_outputs(self, options: Options, shape: tuple[int, int] = (1, 1)) -> None:
+        """Refuse outputs whose formats cannot hold a photo of `shape`, or its channels."""
         options.check_outputs({kind: str(path) for kind, path in self.outputs.items()}, shape)
 
     def render(

@@ -22,6 +22,7 @@ _NO_MEMORY = re.compile(
 
 
 def is_out_of_memory(error: BaseException) -> bool:
+    """Native libraries raise errors of their own for it, known only by their words."""
     return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
@@ -39,6 +40,11 @@ def default_budget(cores: int) -> float:
         with contextlib.suppress(OSError, ValueError):  # absent, or "max"
             limits.append(int(Path(file).read_text()))
     return min(_BYTES_PER_CORE * cores, min(limits) / 2)
+
+
+def default_workers(cores: int) -> int:
+    """Photos at once: one more than the cores, so that none idles while a file is read."""
+    return min(cores + 1, 8)
 
 
 class MemoryBudget:

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 # The guides that are images, one for each photo. Each is a keyword of `Matter.__call__`.
 GUIDES = {
-    "trimap": "White to keep, black to remove, grey to decide. A file or a folder.",
+    "trimap": "White to keep, black to remove, grey to decide.",
     "mask": "A segmenter's binary or soft mask, at any resolution.",
     "scribbles": "White and black strokes, on a copy of the photo or on a transparent layer. "
     "They also correct a mask, a box or the found subject; there, grey means a soft edge.",
@@ -45,6 +45,7 @@ OUTPUTS = {
     "foreground": "The foreground colours alone.",
     "trimap": "The trimap that was used, never cropped or framed.",
 }
+OUTPUT_FORMATS = ("png", "tif", "webp", "jpg")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +68,6 @@ class Loading(Settings):
         whole_number,
         not_negative,
     ).field(0)
-
     weights_dir: str | None = Setting(
         "The segmenters' folder. By default DEEPLAB_MATTING_WEIGHTS, or else the user's cache."
     ).field()
@@ -76,23 +76,18 @@ class Loading(Settings):
     ).field()
 
     def load(self, **more: Any) -> "Matter":
+        """`more` are the keywords that no flag can hold, such as `progress`."""
         from deeplab_matting.matter import load_matter
 
         return load_matter(**self.given(), **more)
 
 
 def _colour(text: str) -> "Photo":
-    from PIL import ImageColor
+    from deeplab_matting.imaging.background import parse_colour, read_background
 
-    from deeplab_matting.imaging.background import read_background
-
-    try:
-        red, green, blue = ImageColor.getrgb(text)[:3]
-    except ValueError:
-        raise InputError(
-            f"{text!r} is not a colour; give a name such as white, or #rrggbb."
-        ) from None
-    return read_background((red, green, blue))
+    if (colour := parse_colour(text)) is None:
+        raise InputError(f"{text!r} is not a colour; give a name such as white, or #rrggbb.")
+    return read_background(colour)
 
 
 def _box(text: str) -> "Box | None":
@@ -111,6 +106,12 @@ def _check_labels(text: str) -> None:
     from deeplab_matting.guides.labels import parse_labels
 
     parse_labels(text)
+
+
+def _check_band(band: float) -> None:
+    from deeplab_matting.guides.bands import check_band
+
+    check_band(band)
 
 
 def _check_size(size: tuple[int, int]) -> None:
@@ -132,6 +133,8 @@ def _check_quality(quality: int) -> None:
 
 
 class Result(NamedTuple):
+    """One photo's matte, twice: as the options crop or frame it, and as it was made."""
+
     framed: "Matte"
     whole: "Matte"  # at the photo's size
 
@@ -168,7 +171,7 @@ class Options(Settings):
     band: float | None = Setting(
         "Unknown pixels on each side of a mask's outline; no strand is followed further.",
         number,
-        not_negative,
+        _check_band,
         for_matter=True,
     ).field()
     linear_light: bool = Setting(
@@ -202,6 +205,7 @@ class Options(Settings):
         check_combination({*kinds, *self.given()})
 
     def needs_segmenters(self, kinds: Collection[str]) -> bool:
+        """Whether these options, with these GUIDES, are sure to need the download."""
         return needs_segmenters({*kinds, *self.given()})
 
     def check_outputs(self, names: Mapping[str, str], shape: tuple[int, int] = (1, 1)) -> None:
@@ -219,6 +223,7 @@ class Options(Settings):
     def cut_out(
         self, matter: "Matter", image: "ImageLike", guides: Mapping[str, "ImageLike"]
     ) -> Result:
+        """Matte `image` with its `guides`, by their names in GUIDES; then crop or frame it."""
         self.check_guides(guides)
         settings = self.described()
         keywords = {

@@ -1,8 +1,6 @@
 """Running many jobs, past bad files, and without redoing finished ones or undoing retouching."""
 
 import dataclasses
-import hashlib
-import importlib.metadata
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,18 +10,17 @@ from deeplab_matting.batch.memory import (
     OUT_OF_MEMORY,
     MemoryBudget,
     default_budget,
+    default_workers,
     is_out_of_memory,
 )
-from deeplab_matting.batch.options import Loading, Options
-from deeplab_matting.batch.settings import fingerprint
+from deeplab_matting.batch.options import Options
+from deeplab_matting.batch.recipes import recipe_for
 from deeplab_matting.errors import InputError
-from deeplab_matting.guides.finder import BUNDLED_HEAD
 from deeplab_matting.imaging import ownership
-from deeplab_matting.imaging.files import clear_abandoned_drafts, list_files, write_atomically
+from deeplab_matting.imaging.drafts import clear_abandoned_drafts
+from deeplab_matting.imaging.files import write_atomically
 from deeplab_matting.imaging.photo import read_photo
 from deeplab_matting.matter import Matter
-from deeplab_matting.methods.table import DEFAULT_METHOD, METHODS
-from deeplab_matting.runtime.manifest import read_manifest
 from deeplab_matting.threads import core_count, map_ahead
 
 
@@ -67,7 +64,7 @@ class Runner:
                 outcome.errors.append(InputError(f"{job.image} failed: {cause}"))
             return outcome
 
-        return map_ahead(attempt, jobs, workers or min(core_count() + 1, 8))
+        return map_ahead(attempt, jobs, workers or default_workers(core_count()))
 
     def _update(self, job: Job, budget: MemoryBudget, outcome: Outcome) -> None:
         def may_write(path: Path) -> bool:
@@ -79,7 +76,7 @@ class Runner:
                 return False
             return True
 
-        recipe = _digest(job.inputs, [self.recipe, list(job.guides)])
+        recipe = recipe_for(job, self.recipe)
         due = {
             kind: path
             for kind, path in job.outputs.items()
@@ -95,28 +92,6 @@ class Runner:
                 if may_write(path):  # again, as somebody may have saved it meanwhile
                     write_atomically(path, ownership.sealed(content))
                     outcome.written = True
-
-
-def recipe_of(loading: Loading, options: Options, finds_subjects: bool = False) -> str:
-    """A digest of the release, the model and every setting. Files count by content, not by name."""
-    method = loading.method or DEFAULT_METHOD
-    model = loading.model or METHODS[method].export
-    head = (loading.subject_head or BUNDLED_HEAD) if finds_subjects else None
-    exports = filter(None, [model, head])
-    files = [file for export in exports for file in list_files(read_manifest(export).folder)]
-    background = options.background and dataclasses.replace(options.background, name="")
-    settings = [
-        dataclasses.replace(
-            loading, method=method, model=None, weights_dir=None, subject_head=None
-        ),
-        dataclasses.replace(options, background=background),
-    ]
-    return _digest(files, [importlib.metadata.version("deeplab-matting"), settings])
-
-
-def _digest(files: Sequence[Path], settings: object) -> str:
-    parts = [fingerprint(settings), *map(ownership.file_digest, files)]
-    return hashlib.sha256(" ".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
 def _is_current(output: Path, job: Job, recipe: str) -> bool:

@@ -1,7 +1,6 @@
 """Dataclasses whose fields each carry their help, their text parser and their check."""
 
 import dataclasses
-import hashlib
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +13,8 @@ Text = str | Sequence[str]  # as a command line or a form gives it: once, or rep
 
 @dataclasses.dataclass(frozen=True)
 class Setting:
+    """What one option needs in order to be a flag and a form's field."""
+
     help: str
     parse: Callable[[str], Any] = str  # raises InputError, and never opens a file
     check: Callable[[Any], object] = lambda value: None  # of any value but the default
@@ -21,6 +22,7 @@ class Setting:
     for_matter: bool = False  # whether it is a keyword of `Matter.__call__`
 
     def field(self, default: Any = None) -> Any:
+        """A dataclass field that carries this setting."""
         return dataclasses.field(default=default, metadata={"setting": self})
 
 
@@ -34,6 +36,7 @@ class Settings:
 
     @classmethod
     def described(cls) -> dict[str, Setting]:
+        """Each field's `Setting`, by its name and in order."""
         return {field.name: field.metadata["setting"] for field in dataclasses.fields(cls)}
 
     @classmethod
@@ -61,23 +64,8 @@ class Settings:
         return {field.name: value for field, value in pairs if value != field.default}
 
 
-def fingerprint(value: object) -> str:
-    """Text that differs whenever `value` does, through dataclasses, containers and arrays."""
-    if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, Mapping):
-        value = sorted(value.items(), key=lambda item: repr(item[0]))
-    if isinstance(value, set | frozenset):
-        value = sorted(map(fingerprint, value))
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(fingerprint, value))}]"
-    if array := getattr(value, "__array_interface__", None):  # its repr leaves out most values
-        content = hashlib.sha256(memoryview(value).tobytes()).hexdigest()  # type: ignore[arg-type]
-        return f"{array['typestr']} {array['shape']} {content}"
-    return repr(value)
-
-
 def number(text: str) -> float:
+    """A finite float; "nan" and "inf" are refused."""
     try:
         if math.isfinite(value := float(text)):
             return value
@@ -105,6 +93,7 @@ def whole_number(text: str) -> int:
 
 
 def switch(text: str) -> bool:
+    """True or false, in any of the words that flags and forms use for them."""
     if text.lower() not in ("true", "1", "on", "yes", "false", "0", "off", "no"):
         raise InputError(f"{text!r} is neither true nor false; give one of them.")
     return text.lower() in ("true", "1", "on", "yes")

@@ -16,6 +16,8 @@ STEP = 2  # SLIC looks at every second pixel
 
 @dataclasses.dataclass(frozen=True)
 class Samples:
+    """The mean RGB, in 0..1, and the centre of each of m superpixels."""
+
     colours: np.ndarray  # float32 [m, 3]
     positions: np.ndarray  # float32 [m, 2], y then x
 

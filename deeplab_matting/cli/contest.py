@@ -87,9 +87,6 @@ def load(values: flags.FlagValues, guide: str = "trimap") -> tuple["Dataset", di
         *(load_matter(method, **finding) for method in methods),
         *(shared_flags.load(dataclasses.replace(loading, model=model)) for model in values.model),
     ]
-    if guide not in ("trimap", "mask"):
-        for matter in loaded:
-            matter.load_segmenters()  # so that a failed download is not scored as a refusal
     return dataset, dict(
         zip(names, [*map(entrants.from_matter, loaded), *predictions], strict=True)
     )

@@ -28,6 +28,7 @@ class _ToParent(logging.Handler):
 
 
 def convert(folder: Path, parts: list[str]) -> None:
+    """Fetch and convert those `parts` that `folder` still lacks once no other process fills it."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / ".lock")
     try:
@@ -47,6 +48,7 @@ def convert(folder: Path, parts: list[str]) -> None:
 
 
 def main() -> None:
+    """A user's fault goes to the parent as a logged error; anything else is a non-zero exit."""
     _log.addHandler(_ToParent(os.fdopen(os.dup(1), "w")))
     _log.setLevel(logging.INFO)
     os.dup2(2, 1)  # what libraries print must not reach the parent's pipe

@@ -8,7 +8,7 @@ from pathlib import Path
 from absl import flags
 from tqdm import tqdm
 
-from deeplab_matting.batch.options import GUIDES, OUTPUTS, Loading, Options
+from deeplab_matting.batch.options import GUIDES, OUTPUT_FORMATS, OUTPUTS, Loading, Options
 from deeplab_matting.cli import shared_flags
 from deeplab_matting.errors import InputError
 
@@ -20,14 +20,12 @@ _OUTPUT_FLAGS = {kind: "output" if kind == "cutout" else f"{kind}_output" for ki
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("image", None, "The photo, or a folder of photos.", values, required=True)
     for name, summary in GUIDES.items():
-        flags.DEFINE_string(name, None, summary, values)
+        flags.DEFINE_string(name, None, f"{summary} A file or a folder.", values)
     for kind, summary in OUTPUTS.items():
         flags.DEFINE_string(_OUTPUT_FLAGS[kind], None, summary, values)
     shared_flags.define_settings(values, Options)
     shared_flags.define_settings(values, Loading)
-    flags.DEFINE_enum(
-        "format", "png", ["png", "tif", "webp", "jpg"], "For folders: of --output.", values
-    )
+    flags.DEFINE_enum("format", "png", list(OUTPUT_FORMATS), "For folders: of --output.", values)
     for name, default, least, summary in [
         ("num_shards", 1, 1, "For folders: how many machines share the job."),
         ("shard_index", 0, 0, "For folders: which of them this is, from 0."),
@@ -46,6 +44,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> int:
+    """The exit status, which is 1 if any photo of a folder failed."""
     from deeplab_matting.imaging.background import read_background
 
     guides = {name: Path(values[name].value) for name in GUIDES if values[name].value}
@@ -68,6 +67,7 @@ def _cut_out_one(
 ) -> int:
     from deeplab_matting.batch.jobs import Job
     from deeplab_matting.imaging import files
+    from deeplab_matting.imaging.drafts import clear_abandoned_drafts
     from deeplab_matting.imaging.photo import read_photo
 
     job = Job(Path(values.image), guides, outputs)
@@ -85,7 +85,7 @@ def _cut_out_one(
     matter, photo = shared_flags.load(loading), read_photo(job.image)
     job.check_outputs(options, photo.shape)
     for path, content in job.render(matter, photo, options):
-        files.clear_abandoned_drafts(path.parent)
+        clear_abandoned_drafts(path.parent)
         files.write_atomically(path, content)
     return 0
 
@@ -95,7 +95,8 @@ def _cut_out_folder(
 ) -> int:
     from deeplab_matting.batch.jobs import Job
     from deeplab_matting.batch.planning import in_shard, plan_folder
-    from deeplab_matting.batch.running import Runner, recipe_of
+    from deeplab_matting.batch.recipes import recipe_of
+    from deeplab_matting.batch.running import Runner
     from deeplab_matting.imaging.files import IMAGE_SUFFIXES, check_outputs, check_writable
     from deeplab_matting.imaging.ownership import Permission
 
@@ -115,9 +116,7 @@ def _cut_out_folder(
 
     counts: collections.Counter[str] = collections.Counter()
     permission = Permission(values.overwrite, [values.image, *guides.values()])
-    runner = Runner(
-        matter, options, recipe_of(loading, options, guides.keys() <= {"scribbles"}), permission
-    )
+    runner = Runner(matter, options, recipe_of(loading, options, guides), permission)
     outcomes = runner.run(jobs, values.workers, values.folder_memory_gb)
     with tqdm(outcomes, total=len(jobs), unit="photo", delay=1, mininterval=1) as bar:
         for outcome in bar:

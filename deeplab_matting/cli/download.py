@@ -2,14 +2,11 @@
 
 from absl import flags
 
+from deeplab_matting.batch.options import Loading
+
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string(
-        "weights_dir",
-        None,
-        "The segmenters' folder; by default DEEPLAB_MATTING_WEIGHTS, or the user's cache.",
-        values,
-    )
+    flags.DEFINE_string("weights_dir", None, Loading.described()["weights_dir"].help, values)
 
 
 def run(values: flags.FlagValues) -> None:

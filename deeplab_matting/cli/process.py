@@ -31,10 +31,23 @@ def reuse_freed_memory() -> None:
         mallopt(_M_ARENA_MAX, os.cpu_count() or 1)  # each arena keeps its own peak
 
 
+def release_freed_memory() -> None:
+    """Hand back what `reuse_freed_memory` keeps while there is work."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def collect_garbage_rarely() -> None:
     """Imports make many objects and no garbage; scanning them is a tenth of a short command."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def collect_garbage_often() -> None:
+    """Unlike a short command, a server must. It need not scan what it has imported so far."""
+    gc.freeze()
+    gc.set_threshold(2000)
 
 
 def import_numba_alone() -> None:

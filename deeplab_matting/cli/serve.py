@@ -1,16 +1,13 @@
 """Cut out photos over HTTP, and serve a page for correcting the hard ones."""
 
-import ctypes
-import gc
 import ipaddress
-import platform
 import signal
 import socket
 
 from absl import flags
 
 from deeplab_matting.batch.options import Loading
-from deeplab_matting.cli import shared_flags
+from deeplab_matting.cli import process, shared_flags
 from deeplab_matting.errors import InputError
 from deeplab_matting.web.limits import Limits
 
@@ -39,10 +36,9 @@ def run(values: flags.FlagValues) -> None:
 
         address, port = listener.getsockname()[:2]
         public = not ipaddress.ip_address(address).is_loopback
-        app = create_app(matter, limits, [values.host, *values.allowed_hosts], public, _shrink)
-        # Unlike a short command, a server must collect often, and need not scan its imports.
-        gc.freeze()
-        gc.set_threshold(2000)
+        names = [values.host, *values.allowed_hosts]
+        app = create_app(matter, limits, names, public, process.release_freed_memory)
+        process.collect_garbage_often()
         server = uvicorn.Server(
             uvicorn.Config(app, log_level="warning", ws="none", lifespan="off", server_header=False)
         )
@@ -66,10 +62,3 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener
-
-
-def _shrink() -> None:
-    """Hand back the freed memory that `process.reuse_freed_memory` keeps while there is work."""
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

@@ -54,6 +54,7 @@ def define_overwrite(values: flags.FlagValues) -> None:
 
 
 def load(loading: Loading) -> "Matter":
+    """As `loading.load`, with the imports trimmed for a command, and a progress bar for tiles."""
     from deeplab_matting.runtime.manifest import read_manifest
 
     process.import_numba_alone()

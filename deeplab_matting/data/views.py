@@ -21,6 +21,7 @@ from deeplab_matting.data.synthesis.textures import (
 )
 from deeplab_matting.imaging.colours import composite, resize, scaled_shape
 from deeplab_matting.imaging.photo import quantize
+from deeplab_matting.imaging.tiles import Box
 from deeplab_matting.imaging.view_layout import DINO_SIDE, HEAD_SIDE
 from deeplab_matting.runtime.segmenters import load_parts, weights_folder
 
@@ -32,6 +33,8 @@ _LARGEST_SIDE = 3 * DINO_SIDE
 
 
 class ViewMaker:
+    """Turns subjects into views. It loads DINOv2, and downloads that if need be."""
+
     def __init__(self, weights_dir: str | None, backgrounds: PhotoSource | None) -> None:
         self._backgrounds = backgrounds
         self._dino = load_parts(weights_folder(weights_dir), ["dino"], threads=1)["dino"]
@@ -54,7 +57,7 @@ def pictures(
     plain: bool,
     backgrounds: PhotoSource | None = None,
 ) -> Iterator[Picture]:
-    """A photo is shown as it is, or closer. A cut-out, which has no setting, gets a backdrop.
+    """A photo is shown as it is, or closer. A cut-out, which has no setting, goes in a studio.
     With `backgrounds`, either is moved in front of one of those instead.
     """
     shape = scaled_shape(subject.alpha.shape, min(1, _LARGEST_SIDE / max(subject.alpha.shape)))
@@ -67,7 +70,7 @@ def pictures(
             yield _on_location(rng, rgb, alpha, backgrounds(rng), copies)
     elif subject.photo is None:
         for _ in range(1 if plain else count):
-            yield _studio_shot(rng, rgb, alpha) if present else _empty_backdrop(rng)
+            yield _studio_shot(rng, rgb, alpha) if present else _empty_studio(rng)
     elif plain:
         yield rgb, alpha
     else:
@@ -83,14 +86,15 @@ def pictures(
                 yield _setting_alone(rng, rgb, alpha)
 
 
-def _bounds(alpha: np.ndarray) -> tuple[int, int, int, int]:
-    left, top, width, height = cv2.boundingRect((alpha > 0.5).view(np.uint8))
-    return top, top + height, left, left + width
+def _subject_box(alpha: np.ndarray) -> Box:
+    box = Box.around(alpha > 0.5)
+    assert box, "`pictures` moves only a subject that is present"
+    return box
 
 
 def _close_up(rng: np.random.Generator, rgb: np.ndarray, alpha: np.ndarray) -> Picture:
     """The subject nearly fills the frame, which may cut it."""
-    top, bottom, left, right = _bounds(alpha)
+    top, left, bottom, right = _subject_box(alpha)
     spans = []
     for start, stop in ((top, bottom), (left, right)):
         margins = rng.uniform(-0.12, 0.3, 2) * (stop - start)
@@ -100,21 +104,21 @@ def _close_up(rng: np.random.Generator, rgb: np.ndarray, alpha: np.ndarray) -> P
 
 
 def _setting_alone(rng: np.random.Generator, rgb: np.ndarray, alpha: np.ndarray) -> Picture:
-    """A large part of the photo that holds none of the subject, or else an empty backdrop."""
+    """A large part of the photo that holds none of the subject, or else an empty studio."""
     for _ in range(30):
         height, width = (max(1, int(side * rng.uniform(0.35, 0.8))) for side in alpha.shape)
         top, left = rng.integers(len(alpha) - height + 1), rng.integers(alpha.shape[1] - width + 1)
         window = np.s_[top : top + height, left : left + width]
         if alpha[window].max() < 0.1:
             return rgb[window], alpha[window]
-    return _empty_backdrop(rng)
+    return _empty_studio(rng)
 
 
-def _empty_backdrop(rng: np.random.Generator) -> Picture:
-    return _backdrop(rng), np.zeros((DINO_SIDE, DINO_SIDE), np.float32)
+def _empty_studio(rng: np.random.Generator) -> Picture:
+    return _studio_background(rng), np.zeros((DINO_SIDE, DINO_SIDE), np.float32)
 
 
-def _backdrop(rng: np.random.Generator) -> np.ndarray:
+def _studio_background(rng: np.random.Generator) -> np.ndarray:
     """Paper, paint or a pattern, unevenly lit, and at times with a table's edge across it."""
 
     def material() -> np.ndarray:
@@ -125,12 +129,12 @@ def _backdrop(rng: np.random.Generator) -> np.ndarray:
         light = np.exp(rng.choice([0, 0.04, 0.12]) * noise(rng, DINO_SIDE, 300))
         return np.clip(colour * light[..., None], 0, 1).astype(np.float32)
 
-    backdrop = material()
+    background = material()
     if rng.random() < 0.35:
         edge = int(rng.uniform(0.4, 0.85) * DINO_SIDE)
-        backdrop[edge:] = material()[edge:]
-        backdrop = blur(backdrop, log_uniform(rng, 0.5, 4))
-    return backdrop
+        background[edge:] = material()[edge:]
+        background = blur(background, log_uniform(rng, 0.5, 4))
+    return background
 
 
 def _on_location(
@@ -140,13 +144,13 @@ def _on_location(
 
     Salient-object sets seldom show this, and mark only the flower of a plant or the face of a toy.
     """
-    top, bottom, left, right = _bounds(alpha)
-    layers = np.dstack([rgb, alpha])[top:bottom, left:right]
+    box = _subject_box(alpha)
+    layers = np.dstack([rgb, alpha])[box.slices]
     size = log_uniform(rng, 0.8, 1.7 if copies == 1 else 1.2) * DINO_SIDE
     layers = resize(layers, scaled_shape(layers.shape, size / max(layers.shape[:2])))
     height, width = layers.shape[:2]
     x, y = rng.normal((0.5, 0.62), 0.14) * DINO_SIDE
-    if bottom == len(alpha):
+    if box.bottom == len(alpha):
         y = max(y, DINO_SIDE - height / 2)
     picture = np.zeros((DINO_SIDE, DINO_SIDE, 3), np.float32)
     covered = np.zeros((DINO_SIDE, DINO_SIDE), np.float32)
@@ -167,18 +171,19 @@ def _on_location(
 
 
 def _studio_shot(rng: np.random.Generator, rgb: np.ndarray, alpha: np.ndarray) -> Picture:
-    """The subject on a backdrop, at any size, with a shadow that is no part of it."""
-    top, bottom, left, right = _bounds(alpha) if (alpha > 0.5).any() else (0, 1, 0, 1)
-    layers = np.dstack([rgb, alpha])[top:bottom, left:right]
+    """The subject in a studio, at any size, with a shadow that is no part of it."""
+    box = _subject_box(alpha)
+    layers = np.dstack([rgb, alpha])[box.slices]
     scale = rng.uniform(0.2, 0.98) * DINO_SIDE / max(layers.shape[:2])
     squash = np.minimum(np.exp(rng.uniform(-0.35, 0.35) * np.array([1, -1])), 1)
     height, width = (max(1, int(side)) for side in scale * squash * layers.shape[:2])
     # Where the photo's frame cut the subject, the new frame does too.
-    y = DINO_SIDE - height if bottom == len(alpha) else int(rng.beta(3, 3) * (DINO_SIDE - height))
+    is_cut = box.bottom == len(alpha)
+    y = DINO_SIDE - height if is_cut else int(rng.beta(3, 3) * (DINO_SIDE - height))
     x = int(rng.beta(3, 3) * (DINO_SIDE - width))
     canvas = np.zeros((DINO_SIDE, DINO_SIDE, 4), np.float32)
     canvas[y : y + height, x : x + width] = resize(layers, (height, width))
-    placed, backdrop = np.ascontiguousarray(canvas[..., 3]), _backdrop(rng)
+    placed, background = np.ascontiguousarray(canvas[..., 3]), _studio_background(rng)
     if rng.random() < 0.7:
         flatten, lean = rng.choice([1, rng.uniform(-0.5, 0.5)]), rng.normal(0, 0.5)
         lean *= flatten != 1
@@ -187,5 +192,5 @@ def _studio_shot(rng: np.random.Generator, rgb: np.ndarray, alpha: np.ndarray) -
             [[1, lean, across - lean * base], [0, flatten, down + (1 - flatten) * base]]
         )
         shadow = blur(cv2.warpAffine(placed, cast, placed.shape), log_uniform(rng, 0.7, 12))
-        backdrop = backdrop * (1 - rng.uniform(0.15, 0.75) * shadow[..., None])
-    return composite(canvas[..., :3], placed, backdrop.astype(np.float32)), placed
+        background = background * (1 - rng.uniform(0.15, 0.75) * shadow[..., None])
+    return composite(canvas[..., :3], placed, background.astype(np.float32)), placed

@@ -29,6 +29,8 @@ _log = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class Case:
+    """One photo, with its guide and whatever truth its data set has."""
+
     name: str
     photo: Photo
     trimap: np.ndarray
@@ -40,12 +42,24 @@ class Case:
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
+    """A loader for each case by its name, so that only the cases in use take memory."""
+
     folder: Path
     trimaps: str  # where they came from, for the report
     cases: dict[str, Callable[[], Case]]
     linear_light: bool = False  # whether the true alphas are coverage in linear light
     truth: str | None = None  # where the true alphas came from, for the report
-    guide: str = "trimap"
+    guide: str = "trimap"  # what `--guide` calls the cases' guides
+
+    def mapped(self, change: Callable[[Case], Case]) -> "Dataset":
+        """The same data set, with `change` applied to each case as it is loaded."""
+
+        def load(name: str) -> Case:
+            return change(self.cases[name]())
+
+        return dataclasses.replace(
+            self, cases={name: functools.partial(load, name) for name in self.cases}
+        )
 
 
 def open_dataset(

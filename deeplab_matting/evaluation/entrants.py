@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, SegmentersError
 from deeplab_matting.evaluation.datasets import Case
 from deeplab_matting.guides.labels import is_stepped
 from deeplab_matting.guides.layers import read_layer
@@ -18,6 +18,8 @@ from deeplab_matting.imaging.photo import Photo, fit_to_photo, quantize, to_uint
 
 @dataclasses.dataclass(frozen=True)
 class Prediction:
+    """An entrant's answer, rounded to the 8 bits at which it is scored."""
+
     alpha: np.ndarray  # uint8 [H, W]
     foreground: np.ndarray | None = None  # uint8 [H, W, 3]
 
@@ -32,10 +34,16 @@ Entrant = Callable[[Case], Prediction]
 
 
 def from_matter(matter: Callable[..., Matte]) -> Entrant:
+    """A refused trimap is a fault in the data set, and stops the run. With any other guide, a
+    refusal is the method's answer, and scores as an empty matte.
+    """
+
     def predict(case: Case) -> Prediction:
         guide = {"trimap": case.trimap} if case.guide is None else case.guide
         try:
             matte = matter(case.photo, **guide, linear_light=case.linear_light)
+        except SegmentersError:
+            raise
         except InputError as error:
             if case.guide is not None:
                 logging.getLogger(__name__).warning("%s counts as empty: %s", case.name, error)
@@ -54,6 +62,7 @@ def from_folder(folder: PathLike, names: list[str]) -> Entrant:
 
 
 def read_prediction(path: PathLike, photo: Photo) -> Prediction:
+    """A grey matte gives only alpha; an RGBA cut-out gives the foreground too."""
     layer = read_layer(path, "prediction")
     rgb, opacity = (
         fit_to_photo(to_uint8(layer.picture.rgb), layer.name, photo),

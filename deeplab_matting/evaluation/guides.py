@@ -1,7 +1,6 @@
 """Guides other than a trimap, made from the true alpha. Their errors count on every pixel."""
 
 import dataclasses
-import functools
 from typing import Any
 
 import cv2
@@ -25,15 +24,13 @@ DESCRIPTIONS = {
 def with_guides(dataset: Dataset, kind: str) -> Dataset:
     """The same cases, with one of DESCRIPTIONS in place of their trimaps."""
 
-    def load(name: str) -> Case:
-        case = dataset.cases[name]()
+    def guided(case: Case) -> Case:
         if case.alpha is None and kind != "none":
             raise InputError(f"{dataset.folder} has no true alpha to make a {kind} of; add alpha/.")
         guide = {} if case.alpha is None else guide_from_truth(case.alpha, kind)
         return dataclasses.replace(case, trimap=np.full_like(case.trimap, UNKNOWN), guide=guide)
 
-    cases = {name: functools.partial(load, name) for name in dataset.cases}
-    return dataclasses.replace(dataset, trimaps=DESCRIPTIONS[kind], cases=dict(cases), guide=kind)
+    return dataclasses.replace(dataset.mapped(guided), trimaps=DESCRIPTIONS[kind], guide=kind)
 
 
 def guide_from_truth(alpha: np.ndarray, kind: str) -> dict[str, Any]:
@@ -44,7 +41,10 @@ def guide_from_truth(alpha: np.ndarray, kind: str) -> dict[str, Any]:
     inside = alpha > 127
     if kind == "none" or not inside.any():
         return {}
-    return {"box": bounds(inside)} if kind == "box" else {"keep": [deepest_point(inside)]}
+    if kind == "box":
+        return {"box": bounds(inside)}
+    x, y = deepest_point(inside)
+    return {"keep": [(int(x), int(y))]}  # a click names a pixel, not its centre
 
 
 def guide_picture(case: Case) -> np.ndarray:

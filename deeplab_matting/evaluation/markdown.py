@@ -7,6 +7,7 @@ Cell = str | float | None
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:
+    """Floats get two decimals, None is a dash, and text is escaped."""
     lines = [[_text(cell) for cell in line] for line in (header, *rows)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])

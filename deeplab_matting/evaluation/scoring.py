@@ -89,6 +89,7 @@ def summarise(dataset: Dataset, results: list[dict[str, Scores]]) -> dict[str, A
 
 
 def read_summary(file: Path) -> dict[str, Any]:
+    """The `dataset`, `trimaps` and `methods` of a `metrics.json`."""
     damaged = InputError(f"{file} is not a result of `evaluate`; run that first.")
     with stored_fields(file.read_bytes(), FORMAT_VERSION, file, damaged) as summary:
         return {key: summary[key] for key in ("dataset", "trimaps", "methods")}

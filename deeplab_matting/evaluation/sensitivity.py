@@ -1,7 +1,6 @@
 """Error against the trimap's width: Hou & Liu's Figure 5."""
 
 import dataclasses
-import functools
 import io
 
 from matplotlib.figure import Figure
@@ -13,16 +12,14 @@ from deeplab_matting.evaluation.datasets import Case, Dataset, trimap_from_truth
 def with_dilated_trimaps(dataset: Dataset, radius: int) -> Dataset:
     """The same cases, with trimaps that are unknown within `radius` of the true soft region."""
 
-    def load(name: str) -> Case:
-        case = dataset.cases[name]()
+    def dilated(case: Case) -> Case:
         if case.alpha is None:
             raise InputError(f"{dataset.folder} has no true alpha to dilate; add alpha/.")
         trimap = trimap_from_truth(case.alpha, radius)
-        return dataclasses.replace(case, name=f"{name} dilated by {radius} px", trimap=trimap)
+        return dataclasses.replace(case, name=f"{case.name} dilated by {radius} px", trimap=trimap)
 
-    cases = {name: functools.partial(load, name) for name in dataset.cases}
     return dataclasses.replace(
-        dataset, trimaps=f"the true alpha, dilated by {radius} px", cases=dict(cases)
+        dataset.mapped(dilated), trimaps=f"the true alpha, dilated by {radius} px"
     )
 
 

@@ -26,6 +26,8 @@ FORMAT_VERSION = 1
 
 
 class Preference(NamedTuple):
+    """A row of Table 5: how often the first method was preferred to the second."""
+
     ours: str
     other: str
     participants: int
@@ -56,6 +58,7 @@ def make_trials(dataset: Dataset, entrants: dict[str, Entrant]) -> Iterator[dict
 
 
 def study_page(trials: list[dict[str, Any]], methods: list[str]) -> bytes:
+    """HTML that needs no other file. A digest of its content keeps two studies' answers apart."""
     study = hashlib.sha256(json.dumps([methods, trials]).encode()).hexdigest()[:16]
     return render_page(
         "study.html", version=FORMAT_VERSION, study=study, methods=methods, trials=trials

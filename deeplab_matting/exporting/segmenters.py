@@ -9,7 +9,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from deeplab_matting.exporting.litert import write_litert
-from deeplab_matting.imaging.files import clear_abandoned_drafts, draft_in
+from deeplab_matting.imaging.drafts import clear_abandoned_drafts, draft_in
 from deeplab_matting.imaging.view_layout import DINO_LAYERS, DINO_SIDE
 from deeplab_matting.modeling.dinov2 import Dinov2
 from deeplab_matting.modeling.pretrained import load_strictly
@@ -29,6 +29,7 @@ _FEATURE_STEPS = 4  # in one unit of DINOv2's normalised tokens
 
 @functools.lru_cache(maxsize=1)
 def load_pretrained(source: Pretrained, folder: Path) -> Dinov2 | Sam:
+    """The Keras model, from its file in the weights `folder`. Cached for SAM's two parts."""
     model, path = Dinov2() if source == DINO else Sam(), source.file(folder)
     load_strictly(model, safetensors.numpy.load_file(path), model.UNUSED, path)
     return model

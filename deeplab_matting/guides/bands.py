@@ -2,13 +2,14 @@
 
 import dataclasses
 import math
+import numbers
 
 import cv2
 import numpy as np
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.guides.corrections import KEEP, REMOVE, SOFT
 from deeplab_matting.guides.guide import Evidence, Guide
+from deeplab_matting.guides.scribbles import KEEP, REMOVE, SOFT
 from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.tiles import Box
 from deeplab_matting.imaging.trimap import (
@@ -24,12 +25,21 @@ _BAND_SHARE, _MOST_OF_SUBJECT = 0.02, 0.06
 _SMALL_SUBJECT_BAND = 8  # pixels
 _THINNEST_SPINE = 0.45  # in bands; anything thinner may well be see-through
 _SOFTENED_SIDE = 100  # under a "soft edge" stroke, the mask keeps this much detail
+_WIDEST_BAND = 1_000_000  # pixels
+
+
+def check_band(band: float) -> None:
+    """Refuse what is no width in pixels."""
+    if not (isinstance(band, numbers.Real) and 0 <= band <= _WIDEST_BAND):
+        raise InputError(f"A band of {band} is not from 0 to {_WIDEST_BAND} pixels; try 10.")
 
 
 def guide_from_mask(mask: np.ndarray, shape: tuple[int, int], band: float | None = None) -> Guide:
-    """`mask` is uint8, at any size, and covers a photo of `shape`. `band` is in its pixels."""
-    if band is not None and not band >= 0:
-        raise InputError(f"The band is {band}; give 0 or more pixels.")
+    """`mask` is uint8, at any size, and covers a photo of `shape`. `band` is in the photo's pixels.
+
+    It makes two trimaps. The guide's own is for methods that see nothing else, so thin parts keep
+    a known spine. The evidence's has no spines, and a narrower band round a small subject.
+    """
     # Never narrower than the mask's own pixels, which is as well as it knows the outline.
     least = 2 * shape[0] / len(mask)
     is_hard = not cv2.inRange(mask, 26, 229).any()

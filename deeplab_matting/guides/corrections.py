@@ -1,6 +1,7 @@
-"""Correcting a mask with clicks and strokes: each takes the part of the photo that it means.
+"""Correcting a mask with clicks and scribbles: each mark takes the part of the photo that it means.
 
-A mark's parts are proposed by SAM or, where nothing may be downloaded, by likeness of colour.
+A mark is a click, or a stroke: one connected piece of the scribbles, of one colour.
+Its parts are proposed by SAM or, where nothing may be downloaded, by likeness of colour.
 Only what joins on to the mark changes; the rest of the mask keeps its values.
 """
 
@@ -24,12 +25,11 @@ from deeplab_matting.guides.regions import (
     thick_parts,
     touching,
 )
+from deeplab_matting.guides.scribbles import KEEP, REMOVE
 from deeplab_matting.guides.segmenters import Candidate, View, grid_shape
 from deeplab_matting.imaging.colours import resize
 from deeplab_matting.imaging.photo import Photo, quantize, to_float
 from deeplab_matting.imaging.trimap import depth_inside
-
-UNTOUCHED, KEEP, REMOVE, SOFT = 0, 1, 2, 3  # the values of a map of strokes
 
 Proposer = Callable[[np.ndarray], list[Candidate]]  # from a stroke to what it may lie on
 
@@ -134,19 +134,19 @@ def _dropped_part(view: View, edit: _Edit, point: Point, kept: np.ndarray) -> np
     return min((gain for gain, _ in gains), key=area, default=dot)
 
 
-def correct_with_strokes(
-    photo: Photo, mask: np.ndarray, strokes: np.ndarray, view: View | None = None
+def correct_with_scribbles(
+    photo: Photo, mask: np.ndarray, scribbles: np.ndarray, view: View | None = None
 ) -> np.ndarray:
     """A new uint8 mask of the photo's size.
 
-    `mask` is uint8, at any size. `strokes` is uint8 at the photo's size and holds UNTOUCHED,
+    `mask` is uint8, at any size. `scribbles` is uint8 at the photo's size and holds UNTOUCHED,
     KEEP, REMOVE and SOFT. The result is 255 under KEEP and 0 under REMOVE; SOFT changes nothing.
     Without a `view` of the whole photo, parts are found by colour and no model is needed.
     """
     shape = grid_shape(photo.shape)
     propose = _by_sam(view) if view else _by_colour(photo, shape)
     edit = _Edit(mask, shape)
-    painted = {keep: strokes == label for keep, label in ((True, KEEP), (False, REMOVE))}
+    painted = {keep: scribbles == label for keep, label in ((True, KEEP), (False, REMOVE))}
     marks = {keep: resize(where.view(np.uint8) * 255, shape) > 0 for keep, where in painted.items()}
     for keep, marked in marks.items():
         for stroke in pieces(marked, _MOST_STROKES):

@@ -4,14 +4,14 @@
     mask = finder(photo)                                  # our head picks, SAM outlines
     mask = finder(photo, read_prompts(box="10,20,300,400", keep=["50,60"], drop=[(70, 80)]))
     mask = finder(photo, read_prompts(keep=[(50, 60)]), mask)
-    mask = finder.correct_with_strokes(photo, mask, strokes)
+    mask = finder.correct_with_scribbles(photo, mask, scribbles)
 
 A mask is uint8, soft, and covers the whole photo at a size of its own. The subject starts as
 the first of these that there is: the given mask, the box, the first keep click's whole object,
 the automatic result. The other clicks then add and remove parts. So to add to the automatic
 result, pass it back as the mask.
 
-`corrections.correct_with_strokes` does the same as the method here by colour, with no download.
+`corrections.correct_with_scribbles` does the same as the method here by colour, with no download.
 
 The first call may download and convert the models, and says so through `logging`. A finder can
 be shared between threads, and remembers its last few photos by their pixels, so that further
@@ -26,7 +26,7 @@ from typing import Any
 
 import numpy as np
 
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, NoSubjectError, SegmentersError
 from deeplab_matting.guides import corrections, outlines
 from deeplab_matting.guides.prompts import Box, Point, Prompts
 from deeplab_matting.guides.regions import area, bounds, touching
@@ -68,17 +68,22 @@ class SubjectFinder:
         )
 
     def load(self) -> Segmenters:
-        """Have the models ready, as the first call would."""
+        """Have the models ready, as the first call would, or raise SegmentersError."""
         with self._lock:
             if os.getpid() not in self._loaded:  # LiteRT's threads do not survive a fork
                 folder = weights_folder(self._weights_dir)
-                self._loaded[os.getpid()] = Segmenters(folder, self._head, core_count())
+                try:
+                    self._loaded[os.getpid()] = Segmenters(folder, self._head, core_count())
+                except InputError as error:
+                    raise SegmentersError(str(error)) from None
             return self._loaded[os.getpid()]
 
     def __call__(
         self, photo: Photo, prompts: Prompts = _NO_PROMPTS, mask: np.ndarray | None = None
     ) -> np.ndarray:
-        """Raises InputError for a prompt outside the photo, or if nothing is found or left."""
+        """The subject's mask. Raises NoSubjectError if none is given and none stands out, and
+        InputError for a prompt outside the photo, or if the prompts leave nothing.
+        """
         prompts.check_inside(photo)
         keep, drop = list(prompts.keep), list(prompts.drop)
         if mask is None:
@@ -104,11 +109,11 @@ class SubjectFinder:
             )
         return mask
 
-    def correct_with_strokes(
-        self, photo: Photo, mask: np.ndarray, strokes: np.ndarray
+    def correct_with_scribbles(
+        self, photo: Photo, mask: np.ndarray, scribbles: np.ndarray
     ) -> np.ndarray:
-        """As `corrections.correct_with_strokes`, with SAM to tell each stroke's part."""
-        return corrections.correct_with_strokes(photo, mask, strokes, self.load().view(photo))
+        """As `corrections.correct_with_scribbles`, with SAM to tell each stroke's part."""
+        return corrections.correct_with_scribbles(photo, mask, scribbles, self.load().view(photo))
 
     def _first_mask(self, photo: Photo, prompts: Prompts) -> tuple[np.ndarray, View]:
         segmenters = self.load()
@@ -134,7 +139,7 @@ def _clear_subject(view: View, photo: Photo) -> np.ndarray:
     logits = view.saliency()
     clear = logits > _CLEAR_LOGIT
     if area(clear) < _LEAST_CLEAR_CELLS:
-        raise InputError(
+        raise NoSubjectError(
             f"{photo.name} has no clear subject; mark one with --box=X0,Y0,X1,Y1 or --keep=X,Y."
         )
     return np.where(touching(logits > 0, clear), logits, -np.abs(logits))

@@ -17,5 +17,7 @@ class Evidence:
 
 @dataclasses.dataclass(frozen=True)
 class Guide:
+    """Which pixels are known, and the mask that said so, if any. All at the photo's size."""
+
     trimap: np.ndarray  # uint8 [H, W]: 0, 128 and 255. Enough on its own.
     evidence: Evidence | None = None

@@ -27,6 +27,7 @@ class Labels:
     unknown: tuple[int, ...] = ()
 
     def trimap(self, layer: Layer) -> np.ndarray:
+        """Uint8 [H, W] of 0, 128 and 255. Refuses a layer that holds none of the named values."""
         keep, unknown = (np.isin(layer.values, named) for named in (self.keep, self.unknown))
         if not (keep.any() or unknown.any()) and layer.values.any():
             raise InputError(

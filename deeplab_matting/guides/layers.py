@@ -14,6 +14,8 @@ COLOURED = 32  # 8-bit levels between channels, beyond what tinted greys and JPE
 
 @dataclasses.dataclass(frozen=True)
 class Layer:
+    """A decoded guide, truth or prediction. Each way of reading it is worked out at most once."""
+
     samples: Samples
 
     @property
@@ -22,14 +24,17 @@ class Layer:
 
     @property
     def has_alpha_channel(self) -> bool:
+        """True even if it is opaque everywhere, where `picture.opacity` is None."""
         return self.samples.pixels.shape[2] in (2, 4)
 
     @functools.cached_property
     def picture(self) -> Photo:
+        """As RGB and opacity, with no colour profile applied."""
         return as_stored(self.samples)
 
     @functools.cached_property
     def is_coloured(self) -> bool:
+        """Whether any pixel is clearly not grey."""
         if self.samples.pixels.shape[2] < 3:
             return False
         red, green, blue = cv2.split(to_uint8(self.picture.rgb))
@@ -50,7 +55,7 @@ class Layer:
     def levels(self) -> np.ndarray:
         """The distinct values, sorted."""
         if self.values.dtype == np.uint8:
-            return np.flatnonzero(cv2.calcHist([self.values], [0], None, [256], [0, 256]))
+            return np.flatnonzero(histogram(self.values))
         return np.unique(self.values)
 
     @functools.cached_property
@@ -68,11 +73,18 @@ class Layer:
         return bool(np.isin(self.levels, np.arange(256)).all())
 
     def spell(self, value: float) -> str:
+        """One of `values`, as `--labels` would name it."""
         packed = self.is_coloured and self.samples.indices is None
         return f"#{int(value):06x}" if packed else f"{value:g}"
 
 
+def histogram(grey: np.ndarray) -> np.ndarray:
+    """How many pixels of uint8 [H, W] have each of the 256 levels."""
+    return cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel()
+
+
 def read_layer(source: ImageLike | Layer, role: str) -> Layer:
+    """Decode `source`. Messages call one without a name by its `role`."""
     if isinstance(source, Layer):
         return source
     if isinstance(source, Photo):

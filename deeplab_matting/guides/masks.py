@@ -14,12 +14,13 @@ from deeplab_matting.guides.labels import (
     is_stepped,
     unexplained,
 )
-from deeplab_matting.guides.layers import Layer, read_layer
+from deeplab_matting.guides.layers import Layer, histogram, read_layer
 from deeplab_matting.guides.placement import place_mask
 from deeplab_matting.guides.trimaps import (
     LEAST_OPACITY,
     has_black_and_white,
     has_colour,
+    is_grey,
     looks_like_photo,
     photo_mistaken,
     sample,
@@ -88,7 +89,7 @@ def _coverage(layer: Layer, white: int) -> np.ndarray:
         return _every_object(layer)
     grey = layer.grey
     if grey.max() >= white:
-        if white > LIGHTEST_GREY and not grey.min() and np.count_nonzero(_counts(grey)) == 2:
+        if white > LIGHTEST_GREY and not grey.min() and np.count_nonzero(histogram(grey)) == 2:
             return _binary(grey)
         if grey.max() == 255 and holds_class_numbers(grey):
             raise unexplained(layer)
@@ -123,15 +124,11 @@ def _binary(values: np.ndarray) -> np.ndarray:
     return (values != 0) * np.uint8(255)
 
 
-def _counts(grey: np.ndarray) -> np.ndarray:
-    return cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel()
-
-
 def _stretched(grey: np.ndarray) -> np.ndarray:
     """White where most of what is marked lies at one level, as a faint or lossy selection does."""
     if not 0 < grey.max() <= LIGHTEST_GREY:
         return grey
-    counts = _counts(grey)
+    counts = histogram(grey)
     level = int((counts * np.arange(256)).argmax())
     plateau = counts[max(1, level - 1) : level + 2].sum()
     if plateau < counts[1:].sum() / 2 or not counts[0]:
@@ -165,7 +162,7 @@ def _is_painted(layer: Layer, photo: Photo) -> bool:
     shown = cv2.resize(opacity, grey.shape[::-1], interpolation=cv2.INTER_NEAREST) >= LEAST_OPACITY
     if has_colour(rgb) or not has_black_and_white(grey, shown):
         return False
-    greys = np.mean((grey[shown] >= DARKEST_GREY) & (grey[shown] <= LIGHTEST_GREY))
+    greys = np.mean(is_grey(grey[shown]))
     # A cut-out of something black and white still shows the photo.
     return bool(greys < 0.1 and _difference(grey, photo)[shown].mean() > 24)
 

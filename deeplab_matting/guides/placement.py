@@ -14,25 +14,34 @@ import numpy as np
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.decoding import TRANSPOSED, turn_upright
-from deeplab_matting.imaging.photo import Photo, describe_size, fit_to_photo, to_float
+from deeplab_matting.imaging.photo import (
+    TURNED_NOTICE,
+    Photo,
+    describe_size,
+    fit_to_photo,
+    to_float,
+)
 from deeplab_matting.imaging.trimap import UNKNOWN
 
 _WORKING_SIDE = 192
 # Ratios of evidence. The values are our choice, made on DUTS-TR.
 _BETTER, _BETTER_THAN_SHIFTED = 1.04, 1.1
 _DOUBTFUL_TRIMAP, _BETTER_TRIMAP = 1.25, 1.6
-_TURNED = "ignores the EXIF rotation of %s, so it was turned to match"
-_PADDED = "is %s padded to a square, so the padding was cut off"
+_PADDED_NOTICE = "%s is %s padded to a square, so the padding was cut off."
 
 Slopes = tuple[np.ndarray, np.ndarray]  # across and down
 
 
 def place_mask(mask: np.ndarray, name: str, photo: Photo) -> np.ndarray:
     """The uint8 `mask` at its own resolution, upright and covering just the photo."""
-    ways = [(way, _PADDED if way is not mask else "") for way in _framings(mask, photo.shape)]
+    ways = [
+        (way, _PADDED_NOTICE if way is not mask else "") for way in _framings(mask, photo.shape)
+    ]
     if photo.orientation != 1:
         stored = photo.shape[::-1] if photo.orientation in TRANSPOSED else photo.shape
-        ways += [(turn_upright(way, photo.orientation), _TURNED) for way in _framings(mask, stored)]
+        ways += [
+            (turn_upright(way, photo.orientation), TURNED_NOTICE) for way in _framings(mask, stored)
+        ]
     if not ways:
         raise InputError(
             f"{name} is {describe_size(mask.shape)}, not the shape of {photo.name} "
@@ -51,11 +60,11 @@ def place_mask(mask: np.ndarray, name: str, photo: Photo) -> np.ndarray:
         ]
         follows = scores[best] > max(_BETTER * scores[0], _BETTER_THAN_SHIFTED * np.mean(shifted))
         # Padding moves a mask too little for the colours under it to say much.
-        least = 0.9 if ways[best][1] == _PADDED else 1.0
+        least = 0.9 if ways[best][1] == _PADDED_NOTICE else 1.0
         if follows and _contrast(small, masks[best]) > least * _contrast(small, masks[0]):
             chosen, notice = ways[best]
     if notice:
-        logging.getLogger(__name__).warning(f"%s {notice}.", name, photo.name)
+        logging.getLogger(__name__).warning(notice, name, photo.name)
     return np.ascontiguousarray(chosen)
 
 
@@ -78,7 +87,7 @@ def place_trimap(trimap: np.ndarray, name: str, photo: Photo) -> np.ndarray:
         raise InputError(
             f"{name} may ignore the EXIF rotation of {photo.name}; save both upright, without it."
         )
-    logging.getLogger(__name__).warning(f"%s {_TURNED}.", name, photo.name)
+    logging.getLogger(__name__).warning(TURNED_NOTICE, name, photo.name)
     return turned
 
 

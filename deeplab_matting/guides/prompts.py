@@ -26,6 +26,7 @@ class Prompts:
         return bool(self.box or self.keep or self.drop)
 
     def check_inside(self, photo: Photo) -> None:
+        """Refuse a click or a box that reaches outside the upright photo."""
         height, width = photo.shape
         outside = [
             (name, (x, y))

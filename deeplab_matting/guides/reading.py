@@ -9,17 +9,16 @@ import logging
 
 import numpy as np
 
-from deeplab_matting.errors import InputError
+from deeplab_matting.errors import InputError, NoSubjectError
 from deeplab_matting.guides import corrections
-from deeplab_matting.guides.bands import guide_from_mask, with_marks
+from deeplab_matting.guides.bands import check_band, guide_from_mask, with_marks
 from deeplab_matting.guides.combining import check_combination, needs_segmenters
-from deeplab_matting.guides.corrections import KEEP, REMOVE
 from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.guides.labels import LabelsLike, parse_labels
 from deeplab_matting.guides.masks import read_mask
 from deeplab_matting.guides.prompts import Box, Point, Prompts, read_prompts
-from deeplab_matting.guides.scribbles import read_scribbles, trimap_from_scribbles
+from deeplab_matting.guides.scribbles import KEEP, REMOVE, read_scribbles, trimap_from_scribbles
 from deeplab_matting.guides.trimaps import read_trimap
 from deeplab_matting.imaging.photo import ImageLike, Photo
 from deeplab_matting.imaging.sources import name_of
@@ -48,18 +47,21 @@ class Given:
 
 
 def read_guide(photo: Photo, given: Given, finder: SubjectFinder) -> Guide:
-    """`finder` loads its models only if the guide needs the segmenters."""
+    """The guide at the photo's size. `finder` loads its models only if they are needed."""
     prompts = read_prompts(given.box, given.keep, given.drop)
-    values = vars(given) | {name: value or None for name, value in vars(prompts).items()}
-    names = {name for name, value in values.items() if value is not None and value is not False}
+    empty_if_absent = vars(prompts) | {"automatic": given.automatic}
+    values = vars(given) | {name: value or None for name, value in empty_if_absent.items()}
+    names = {name for name, value in values.items() if value is not None}
     check_combination(names)
+    if given.band is not None:
+        check_band(given.band)
     prompts.check_inside(photo)
     if given.trimap is not None:
         return Guide(read_trimap(given.trimap, photo, parse_labels(given.labels)))
 
     scribbles = None if given.scribbles is None else read_scribbles(given.scribbles, photo)
-    segmenters = needs_segmenters(names)
-    if scribbles is not None and given.mask is None and not segmenters:
+    use_finder = needs_segmenters(names)
+    if scribbles is not None and given.mask is None and not use_finder:
         if (scribbles == KEEP).any() and (scribbles == REMOVE).any():
             if given.band is not None:
                 raise InputError("--band does not apply to scribbles on their own; leave it out.")
@@ -68,14 +70,16 @@ def read_guide(photo: Photo, given: Given, finder: SubjectFinder) -> Guide:
             "%s lacks white or black strokes, so it corrects the automatic result.",
             given.name(photo),
         )
-        segmenters = True
+        use_finder = True
 
     mask = None if given.mask is None else read_mask(given.mask, photo, parse_labels(given.labels))
-    if segmenters:
+    if use_finder:
         mask = _found(finder, photo, prompts, mask, given.automatic)
     assert mask is not None
     if scribbles is not None:
-        correct = finder.correct_with_strokes if segmenters else corrections.correct_with_strokes
+        correct = (
+            finder.correct_with_scribbles if use_finder else corrections.correct_with_scribbles
+        )
         mask = correct(photo, mask, scribbles)
     guide = guide_from_mask(mask, photo.shape, given.band)
     if mask.any() and not guide.trimap.any():
@@ -97,9 +101,8 @@ def _found(
     automatic: bool,
 ) -> np.ndarray:
     if automatic and prompts.keep:
-        finder.load()  # so that the only fault left below is a photo without a clear subject
         try:
             mask = finder(photo)
-        except InputError:
+        except NoSubjectError:  # then the first click chooses it after all
             return finder(photo, prompts)
     return finder(photo, prompts, mask)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from deeplab_matting.guides.prompts import Box, Point
+from deeplab_matting.imaging import tiles
 from deeplab_matting.imaging.trimap import depth_inside
 
 
@@ -24,11 +25,13 @@ def share(region: np.ndarray, within: np.ndarray) -> float:
 
 
 def bounds(region: np.ndarray) -> Box:
-    x, y, width, height = cv2.boundingRect(region.view(np.uint8))
-    return x, y, x + width, y + height
+    """The box round `region`, as a prompt's corners. All four are 0 if it is empty."""
+    around = tiles.Box.around(region)
+    return around.corners if around else (0, 0, 0, 0)
 
 
 def box_overlap(first: Box, second: Box) -> float:
+    """Intersection over union of two boxes."""
     common = [min(first[k + 2], second[k + 2]) - max(first[k], second[k]) for k in range(2)]
     both = math.prod(max(0, side) for side in common)
     either = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (first, second)) - both
@@ -51,6 +54,7 @@ def touching(region: np.ndarray, seeds: np.ndarray) -> np.ndarray:
 
 
 def grown(region: np.ndarray, radius: int) -> np.ndarray:
+    """Dilated by a disc of `radius`."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
     return cv2.dilate(region.view(np.uint8), disc).view(bool)
 
@@ -61,12 +65,14 @@ def thick_parts(region: np.ndarray, radius: int) -> np.ndarray:
 
 
 def deepest_point(region: np.ndarray) -> Point:
+    """The centre of the cell that is farthest from both the region's edge and the frame."""
     depth = depth_inside(np.pad(region, 1))[1:-1, 1:-1]
     y, x = np.unravel_index(depth.argmax(), depth.shape)
     return float(x) + 0.5, float(y) + 0.5
 
 
 def dots(shape: tuple[int, int], points: list[Point], radius: int = 0) -> np.ndarray:
+    """A region of discs round `points`; with no `radius`, just the cells that hold them."""
     canvas = np.zeros(shape, np.uint8)
     for x, y in points:
         cv2.circle(canvas, (min(int(x), shape[1] - 1), min(int(y), shape[0] - 1)), radius, 1, -1)

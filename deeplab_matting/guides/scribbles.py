@@ -1,4 +1,4 @@
-"""Strokes of white (keep), black (remove) and grey (a soft edge here)."""
+"""Scribbles: an image with strokes of white (keep), black (remove) and grey (a soft edge here)."""
 
 import math
 
@@ -7,7 +7,6 @@ import numpy as np
 
 from deeplab_matting.classical.solver import closed_form_alpha
 from deeplab_matting.errors import InputError
-from deeplab_matting.guides.corrections import KEEP, REMOVE, SOFT, UNTOUCHED
 from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.photo import (
     ImageLike,
@@ -24,6 +23,8 @@ from deeplab_matting.imaging.trimap import (
     trimap_around,
     trimap_from_regions,
 )
+
+UNTOUCHED, KEEP, REMOVE, SOFT = 0, 1, 2, 3  # what scribbles hold, once they are read
 
 _NOISE = 24  # 8-bit levels by which saving as JPEG may change a pixel
 _WORKING_PIXELS = 200_000
@@ -50,7 +51,7 @@ def read_scribbles(source: ImageLike, photo: Photo) -> np.ndarray:
         lossless = np.mean(change == 0) > 0.5
         tolerance = 1 if lossless else _NOISE
         near = _near_white_and_black(painted, 8 if lossless else _NOISE)
-        white, black = (_strokes(colour & (change > tolerance), lossless) for colour in near)
+        white, black = (_without_specks(colour & (change > tolerance), lossless) for colour in near)
     scribbles[white], scribbles[black] = KEEP, REMOVE
     if not scribbles.any():
         raise InputError(f"{layer.name} has no strokes; paint white to keep and black to remove.")
@@ -90,8 +91,8 @@ def _brightest(rgb: np.ndarray) -> np.ndarray:
     return np.maximum.reduce(cv2.split(rgb))
 
 
-def _strokes(marked: np.ndarray, lossless: bool) -> np.ndarray:
-    """Without the specks that JPEG's ringing leaves in a photo's own highlights and shadows."""
+def _without_specks(marked: np.ndarray, lossless: bool) -> np.ndarray:
+    """JPEG's ringing leaves specks in a photo's own highlights and shadows."""
     if lossless:
         return marked
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(marked.view(np.uint8))

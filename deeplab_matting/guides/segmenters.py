@@ -41,6 +41,7 @@ class Candidate:
 
     @functools.cached_property
     def region(self) -> np.ndarray:
+        """Boolean: the cells inside it."""
         return self.logits > 0
 
 
@@ -53,16 +54,15 @@ class Segmenters:
     """The loaded models, and the views that were used last. Callable from any thread."""
 
     def __init__(self, folder: Path, head: Path, threads: int) -> None:
-        self._models = load_parts(folder, PARTS, threads)
-        self._load_head = lambda: LiteRtModel(read_manifest(head), threads)
-        self._locks = {name: threading.Lock() for name in (*PARTS, "head", "views")}
+        self._models = {"head": LiteRtModel(read_manifest(head), threads)}
+        self._models |= load_parts(folder, PARTS, threads)
+        self._locks = {name: threading.Lock() for name in (*self._models, "views")}
         self._views: collections.OrderedDict[object, View] = collections.OrderedDict()
 
     def run(self, name: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """Run "head", or one of PARTS, on batches of one."""
         # One call has every core already, and a second interpreter would only take memory.
         with self._locks[name]:
-            if name not in self._models:
-                self._models[name] = self._load_head()
             return self._models[name](**inputs)
 
     def view(self, photo: Photo, window: Window | None = None) -> "View":

@@ -69,9 +69,9 @@ def snap_greys(grey: np.ndarray, xp: ModuleType = np) -> np.ndarray:
     darkest = xp.min(xp.where(painted, grey, middle))
     lightest = xp.max(xp.where(painted, grey, middle))
     # With just one level between black and white, it is grey however thin its strokes are.
-    is_grey = _is_grey(grey)
-    low = xp.min(xp.where(is_grey, grey, xp.asarray(LIGHTEST_GREY, dtype=np.uint8)))
-    high = xp.max(xp.where(is_grey, grey, xp.asarray(DARKEST_GREY, dtype=np.uint8)))
+    between = is_grey(grey)
+    low = xp.min(xp.where(between, grey, xp.asarray(LIGHTEST_GREY, dtype=np.uint8)))
+    high = xp.max(xp.where(between, grey, xp.asarray(DARKEST_GREY, dtype=np.uint8)))
     darkest = xp.where(low == high, xp.minimum(low, middle), darkest)
     lightest = xp.where(low == high, xp.maximum(high, middle), lightest)
 
@@ -80,17 +80,18 @@ def snap_greys(grey: np.ndarray, xp: ModuleType = np) -> np.ndarray:
     return xp.where(grey > white - (white - lightest) // 2, white, trimap)
 
 
-def _is_grey(grey: np.ndarray) -> np.ndarray:
+def is_grey(grey: np.ndarray) -> np.ndarray:
+    """Where uint8 values are neither off-black nor off-white."""
     return (grey >= DARKEST_GREY) & (grey <= LIGHTEST_GREY)
 
 
 def _is_flat_grey(grey: np.ndarray, xp: ModuleType = np) -> np.ndarray:
-    return is_flat(grey, xp) & _is_grey(grey)
+    return is_flat(grey, xp) & is_grey(grey)
 
 
 def looks_like_photo(rgb: np.ndarray, grey: np.ndarray, xp: ModuleType = np) -> np.ndarray:
     """A trimap or a mask has no colour and little texture. Give a sample of uint8 pixels."""
-    greys = xp.mean(xp.where(_is_grey(grey), 1.0, 0.0))
+    greys = xp.mean(xp.where(is_grey(grey), 1.0, 0.0))
     flat = xp.mean(xp.where(_is_flat_grey(grey, xp), 1.0, 0.0))
     ordered = xp.sort(xp.asarray(xp.ravel(grey), dtype=np.int32))
     levels = 1 + xp.count_nonzero(ordered[1:] - ordered[:-1])
@@ -98,6 +99,7 @@ def looks_like_photo(rgb: np.ndarray, grey: np.ndarray, xp: ModuleType = np) -> 
 
 
 def has_colour(rgb: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+    """Whether over 2% of uint8 `rgb` [H, W, 3] is clearly not grey."""
     coloured = xp.max(rgb, axis=2) - xp.min(rgb, axis=2) > COLOURED
     return xp.mean(xp.where(coloured, 1.0, 0.0)) > 0.02
 
@@ -112,6 +114,7 @@ def sample(picture: Photo) -> tuple[np.ndarray, np.ndarray]:
 
 
 def photo_mistaken(layer: Layer, role: str) -> InputError:
+    """The refusal of a photo that was given as a `role`, such as "trimap"."""
     return InputError(
         f"{layer.name} looks like a photo, not a {role} in black, grey and white; check that "
         "the two are not swapped, or pass strokes painted on a photo as scribbles."
@@ -119,4 +122,5 @@ def photo_mistaken(layer: Layer, role: str) -> InputError:
 
 
 def has_black_and_white(grey: np.ndarray, opaque: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+    """Whether uint8 `grey` [H, W] has some of both within the boolean region `opaque`."""
     return xp.any(opaque & (grey < DARKEST_GREY)) & xp.any(opaque & (grey > LIGHTEST_GREY))

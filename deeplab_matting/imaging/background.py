@@ -13,17 +13,24 @@ from deeplab_matting.imaging.photo import ImageLike, Photo, quantize, read_photo
 Background = ImageLike | tuple[int, int, int]
 
 
+def parse_colour(text: str) -> tuple[int, int, int] | None:
+    """8-bit (R, G, B) of a CSS colour such as `white` or `#00ff00`; None if it is not one."""
+    try:
+        red, green, blue = ImageColor.getrgb(text)[:3]
+    except ValueError:
+        return None
+    return red, green, blue
+
+
 def read_background(source: Background) -> Photo:
-    """A photo, a CSS colour such as `white` or `#00ff00`, or 8-bit (R, G, B)."""
+    """From a photo, a CSS colour or 8-bit (R, G, B). A colour becomes a photo of one pixel."""
     if isinstance(source, str) and not os.path.isfile(source):
-        try:
-            red, green, blue = ImageColor.getrgb(source)[:3]
-        except ValueError:
+        if (colour := parse_colour(source)) is None:
             raise InputError(
                 f"The background {source} is neither a file nor a colour; "
                 "give a photo, a name such as white, or #rrggbb."
-            ) from None
-        source = (red, green, blue)
+            )
+        source = colour
     return read_photo(np.array([[source]]) if isinstance(source, tuple) else source, "background")
 
 

@@ -34,6 +34,7 @@ def to_linear(stored: np.ndarray) -> np.ndarray:
 
 
 def to_stored(light: np.ndarray) -> np.ndarray:
+    """The inverse of `to_linear`."""
     return np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, light * 12.92)
 
 
@@ -65,6 +66,7 @@ def resize(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def scaled_shape(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
+    """Height and width times `scale`, rounded, and never below 1."""
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
 

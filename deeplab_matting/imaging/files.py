@@ -1,19 +1,14 @@
-"""Finding image files, and writing a file all at once or not at all."""
+"""Paths: finding image files, checking where a file may go, and writing it whole."""
 
-import contextlib
 import logging
 import os
-import platform
-import re
-import shutil
-import time
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.drafts import draft_in, move_into_place
 from deeplab_matting.versioned import versioned_json
 
 PathLike = str | os.PathLike[str]
@@ -22,10 +17,6 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"}
     | {".heic", ".heif", ".hif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm"}
 )
-
-_MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
-_DRAFT = re.compile(r"\.deeplab-matting-(?P<machine>\w{8})-(?P<process>\d+)-\w{12}\.partial")
-_ABANDONED_AFTER = 7 * 24 * 3600  # seconds; we cannot ask another machine whether it still runs
 
 
 def real_path(path: PathLike) -> Path:
@@ -59,6 +50,7 @@ def list_files(folder: PathLike) -> list[Path]:
 
 
 def list_images(folder: PathLike, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
+    """Those of `list_files` that have one of `suffixes`, in any letter case."""
     return [path for path in list_files(folder) if path.suffix.lower() in suffixes]
 
 
@@ -119,43 +111,8 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: {parent} is not a writable folder.")
 
 
-@contextlib.contextmanager
-def draft_in(folder: Path) -> Iterator[Path]:
-    """A hidden path in `folder` that no other writer has. Whatever is left there is removed."""
-    folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f".deeplab-matting-{_MACHINE}-{os.getpid()}-{os.urandom(6).hex()}.partial"
-    try:
-        yield draft
-    finally:
-        _remove(draft)
-
-
-def clear_abandoned_drafts(folder: Path) -> None:
-    """Remove what killed runs left in `folder`, and nothing that a running one is writing."""
-    for draft in folder.glob(".deeplab-matting-*.partial"):
-        if owner := _DRAFT.fullmatch(draft.name):
-            import psutil  # seldom needed
-
-            with contextlib.suppress(OSError):  # it has just been renamed, or is another user's
-                died = owner["machine"] == _MACHINE and not psutil.pid_exists(int(owner["process"]))
-                if died or time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:
-                    _remove(draft)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    path.unlink(missing_ok=True)
-
-
-def move_into_place(draft: Path, path: Path) -> None:
-    """Rename `draft` to `path`, which keeps its permissions: a private file stays private."""
-    with contextlib.suppress(OSError):  # it is new, or its file system has no modes
-        shutil.copymode(path, draft)
-    draft.replace(path)
-
-
 def write_atomically(path: PathLike, content: bytes) -> None:
+    """All of it or nothing. It makes the folders, and writes through a link."""
     target = real_path(path)
     with draft_in(target.parent) as draft:
         draft.write_bytes(content)
@@ -163,4 +120,5 @@ def write_atomically(path: PathLike, content: bytes) -> None:
 
 
 def write_json(path: PathLike, fields: dict[str, Any], version: int) -> None:
+    """Atomically, with `version` as its `format_version`."""
     write_atomically(path, versioned_json(fields, version).encode())

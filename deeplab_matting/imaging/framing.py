@@ -24,7 +24,7 @@ Size = tuple[int, int]
 def subject_box(alpha: np.ndarray) -> Box | None:
     """The box around all that is visible in float32 [H, W] `alpha`, less stray specks.
 
-    A piece that lies apart counts if it is heavy, as a wisp of smoke is, or has a solid core, as
+    A piece that lies apart belongs if it is heavy, as a wisp of smoke is, or has a solid core, as
     an earring has. A guide's stray blob has neither, because matting finds no object under it.
     """
     outer = Box.around(alpha > INVISIBLE)
@@ -40,13 +40,14 @@ def subject_box(alpha: np.ndarray) -> Box | None:
     pieces, values = labels[visible], alpha[visible]
     mass = np.bincount(pieces, values, count)
     solid = np.bincount(pieces[values > 0.5], minlength=count)
-    counts = mass >= _FAINT_SHARE * mass.max()
-    counts |= solid >= max(_SOLID_SHARE * mass.max(), _SOLID_PIXELS)
-    inner = Box.around(counts[labels] & visible)
+    belongs = mass >= _FAINT_SHARE * mass.max()
+    belongs |= solid >= max(_SOLID_SHARE * mass.max(), _SOLID_PIXELS)
+    inner = Box.around(belongs[labels] & visible)
     return inner and inner.shifted(outer.top, outer.left)
 
 
 def check_size(size: Size) -> None:
+    """Refuse all but two whole numbers from 1 up, within the limit on pixels."""
     is_pair = np.shape(size) == (2,)
     if not (is_pair and all(isinstance(side, numbers.Integral) and side > 0 for side in size)):
         raise InputError(f"{size} is not a size; give a width and a height of 1 pixel or more.")
@@ -58,6 +59,7 @@ def check_size(size: Size) -> None:
 
 
 def check_margin(margin: float) -> None:
+    """Refuse a share of the frame that, on both sides, would leave the subject no room."""
     if not (isinstance(margin, numbers.Real) and 0 <= margin < 0.5):
         raise InputError(
             f"A margin of {margin} is not from 0 to under 0.5; give the share of the frame to "

@@ -25,6 +25,8 @@ _NOTEBOOK_SIDE = 800  # pixels; a notebook stores every picture that it shows
 
 @dataclasses.dataclass(frozen=True)
 class Matte:
+    """How much of each pixel is the subject, and its colour there. `cutout` returns one."""
+
     alpha: np.ndarray  # float32 [H, W], 0..1
     foreground: np.ndarray  # float32 [H, W, 3], RGB 0..1, not premultiplied; 0 where alpha is 0
     trimap: np.ndarray  # uint8 [H, W]: the one that was used
@@ -104,14 +106,17 @@ class Matte:
         write_image(path, self.picture(background), self.encoding, quality, format)
 
     def save_alpha(self, path: Target, *, format: str | None = None) -> None:
+        """Grey and lossless, with 16 bits if the photo and the format have them."""
         write_image(path, self.alpha, self.encoding, format=format)
 
     def save_foreground(
         self, path: Target, quality: int | None = None, *, format: str | None = None
     ) -> None:
+        """As RGB without alpha, black wherever the cut-out is transparent."""
         write_image(path, self.foreground, self.encoding, quality, format)
 
     def save_trimap(self, path: Target, *, format: str | None = None) -> None:
+        """In black, grey and white, to edit and to give again as the trimap."""
         write_image(path, self.trimap, self.encoding, format=format)
 
     def _repr_png_(self) -> bytes:

@@ -76,16 +76,19 @@ def sealed(content: bytes) -> bytes:
 
 
 def origin_by_seal(content: bytes) -> Origin:
+    """What the bytes of a file tell about who wrote it last."""
     if _SEAL.search(content):
         return Origin.OURS if sealed(content) == content else Origin.CHANGED
     return Origin.UNSEALED if _UNSEALED_NOTE.search(content) else Origin.UNKNOWN
 
 
 def is_made_from(content: bytes, recipe: str) -> bool:
+    """Whether `content` is unchanged since we wrote it from `recipe`."""
     return _seal_prefix(recipe).encode() in content and origin_by_seal(content) is Origin.OURS
 
 
 def file_digest(path: Path) -> str:
+    """SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

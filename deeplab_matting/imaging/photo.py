@@ -9,7 +9,7 @@ from PIL import Image
 
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging import profiles
-from deeplab_matting.imaging.decoding import Samples, decode, turn_upright
+from deeplab_matting.imaging.decoding import TRANSPOSED, Samples, decode, turn_upright
 from deeplab_matting.imaging.sources import FileLike, is_file_like
 
 
@@ -24,6 +24,7 @@ class Encoding:
 
 
 PLAIN = Encoding()
+TURNED_NOTICE = "%s ignores the EXIF rotation of %s, so it was turned to match."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Photo:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """Height and width."""
         return self.rgb.shape[0], self.rgb.shape[1]
 
 
@@ -51,7 +53,7 @@ def read_photo(source: ImageLike, role: str = "photo") -> Photo:
     samples = decode(source, role)
     photo, space = as_stored(samples), profiles.colour_space(samples.profile)
     rgb = _grey_to_srgb(photo.rgb, samples.profile) if space == b"GRAY" else photo.rgb
-    across, down = samples.dpi[::-1] if samples.orientation > 4 else samples.dpi
+    across, down = samples.dpi[::-1] if samples.orientation in TRANSPOSED else samples.dpi
     deep = rgb.dtype == np.uint16 or (rgb.dtype.kind == "f" and is_file_like(source))
     encoding = Encoding(
         bits=16 if deep else 8,
@@ -85,6 +87,7 @@ def quantize(values: np.ndarray, bits: int = 8) -> np.ndarray:
 
 
 def to_uint8(pixels: np.ndarray) -> np.ndarray:
+    """From any of a photo's types. Uint8 is returned as it is, not copied."""
     return pixels if pixels.dtype == np.uint8 else quantize(to_float(pixels))
 
 
@@ -93,10 +96,8 @@ def fit_to_photo(pixels: np.ndarray, name: str, photo: Photo) -> np.ndarray:
     if pixels.shape[:2] == photo.shape:
         return pixels
     transposed = pixels.shape[:2] == photo.shape[::-1]
-    if transposed and photo.orientation > 4:
-        logging.getLogger(__name__).warning(
-            "%s ignores the EXIF rotation of %s, so it was turned to match.", name, photo.name
-        )
+    if transposed and photo.orientation in TRANSPOSED:
+        logging.getLogger(__name__).warning(TURNED_NOTICE, name, photo.name)
         return turn_upright(pixels, photo.orientation)
     raise InputError(
         f"{name} is {describe_size(pixels.shape)} but {photo.name} is "
@@ -105,6 +106,7 @@ def fit_to_photo(pixels: np.ndarray, name: str, photo: Photo) -> np.ndarray:
 
 
 def describe_size(shape: tuple[int, ...]) -> str:
+    """For messages: "width x height", from a shape that has the height first."""
     return f"{shape[1]} x {shape[0]}"
 
 

@@ -29,6 +29,7 @@ _BRADFORD = np.array(
 
 
 def colour_space(profile: bytes | None) -> bytes:
+    """From its header: b"RGB ", b"GRAY", b"CMYK" or the like. Empty without a profile."""
     return (profile or b"")[16:20]
 
 

@@ -9,13 +9,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from deeplab_matting.errors import InputError
+from deeplab_matting.imaging.drafts import clear_abandoned_drafts, draft_in, move_into_place
 from deeplab_matting.imaging.files import (
     PathLike,
     check_writable,
-    clear_abandoned_drafts,
-    draft_in,
     is_read_only,
-    move_into_place,
     real_path,
     write_json,
 )

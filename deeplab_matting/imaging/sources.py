@@ -23,6 +23,7 @@ FileLike = PathLike | bytes | bytearray | memoryview | IO[bytes] | NamedFile
 
 
 def is_file_like(source: object) -> bool:
+    """Whether it is a `FileLike`, to be decoded, as opposed to pixels."""
     kinds = str | os.PathLike | bytes | bytearray | memoryview | NamedFile
     return isinstance(source, kinds) or hasattr(source, "read")
 

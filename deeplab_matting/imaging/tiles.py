@@ -14,6 +14,8 @@ _FEATHER = 32  # pixels over which a tile fades into the next
 
 
 class Box(NamedTuple):
+    """Whole pixels, rows first, unlike a prompt's box. `bottom` and `right` lie just outside."""
+
     top: int
     left: int
     bottom: int
@@ -21,21 +23,29 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, region: np.ndarray) -> "Box | None":
+        """The smallest that holds a boolean `region` [H, W]; None if that is empty."""
         left, top, width, height = cv2.boundingRect(np.ascontiguousarray(region).view(np.uint8))
         return cls(top, left, top + height, left + width) if width else None
 
     @property
     def slices(self) -> tuple[slice, slice]:
+        """For indexing an image: `image[box.slices]`."""
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.bottom - self.top, self.right - self.left
 
+    @property
+    def corners(self) -> tuple[int, int, int, int]:
+        """X0, y0, x1, y1: the order in which users write a box."""
+        return self.left, self.top, self.right, self.bottom
+
     def shifted(self, down: int, right: int) -> "Box":
         return Box(self.top + down, self.left + right, self.bottom + down, self.right + right)
 
     def within(self, outer: "Box") -> "Box":
+        """The same pixels, counted from the top left of `outer`."""
         return self.shifted(-outer.top, -outer.left)
 
     def grown(self, margin: int, limits: tuple[int, ...], step: int = _ALIGNMENT) -> "Box":
@@ -50,6 +60,8 @@ class Box(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Tile:
+    """One piece of work on a large photo. All three boxes are in the photo's pixels."""
+
     cell: Box  # its share of the image; cells do not overlap
     kept: Box  # the unknown pixels of the cell, and of a strip above it and to its left
     window: Box  # what is computed: `kept` and a margin

@@ -23,6 +23,7 @@ def trimap_around(
 
 
 def trimap_from_regions(foreground: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """From boolean [H, W]. The rest is unknown, and `foreground` wins where they overlap."""
     trimap = np.full(foreground.shape, UNKNOWN, np.uint8)
     trimap[background] = BACKGROUND
     trimap[foreground] = FOREGROUND

@@ -22,6 +22,8 @@ Target = PathLike | IO[bytes]
 
 @dataclasses.dataclass(frozen=True)
 class Format:
+    """What a file format can hold. `bits` is the most for each channel."""
+
     name: str
     transparency: bool = True
     lossless: bool = True
@@ -112,6 +114,7 @@ def image_file(
 
 
 def stored_pixels(values: np.ndarray, bits: int = 8) -> np.ndarray:
+    """Float `values` in 0..1 as whole numbers of `bits`; uint8 stays uint8."""
     pixels = values if values.dtype == np.uint8 else quantize(values, bits)
     if pixels.shape[2:] != (4,):
         return pixels
@@ -122,6 +125,7 @@ def stored_pixels(values: np.ndarray, bits: int = 8) -> np.ndarray:
 def encode(
     pixels: np.ndarray, format_name: str, encoding: Encoding = PLAIN, quality: int | None = None
 ) -> bytes:
+    """Grey, RGB or RGBA from `stored_pixels`, in a `Format` that is known to hold them."""
     if format_name == "PNG":
         return _png(pixels, encoding)
     if format_name == "TIFF":

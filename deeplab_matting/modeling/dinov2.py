@@ -38,6 +38,8 @@ class _Layer(Block):
 
 
 class Dinov2(Block):
+    """Twelve layers of attention over patches of 14 pixels. All zeros until it is loaded."""
+
     UNUSED = ("embeddings.mask_token",)
 
     def __init__(self) -> None:

@@ -56,6 +56,8 @@ class _WindowBlock(Block):
 
 
 class Hiera(Block):
+    """Attention within windows, on a grid that is halved three times. It takes one photo a call."""
+
     def __init__(self, scope: str) -> None:
         super().__init__()
         inputs, trunk = _STAGES[0][0], f"{scope}.backbone"

@@ -17,12 +17,15 @@ _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.22
 
 
 def variable(name: str, *shape: int) -> keras.Variable:
+    """Frozen float32 zeros, for `load_strictly` to fill by `name`."""
     return keras.Variable(
         keras.initializers.Zeros(), shape, "float32", trainable=False, autocast=False, name=name
     )
 
 
 class Linear(Block):
+    """[..., inputs] to [..., outputs]. Its weight has the outputs first, as in PyTorch."""
+
     def __init__(self, scope: str, inputs: int, outputs: int) -> None:
         super().__init__()
         self.weight = variable(f"{scope}.weight", outputs, inputs)
@@ -35,6 +38,8 @@ class Linear(Block):
 
 
 class Convolution(Block):
+    """On [N, H, W, inputs], with no padding. By default `stride` is `size`, so patches abut."""
+
     def __init__(
         self, scope: str, inputs: int, outputs: int, size: int = 1, stride: int | None = None
     ) -> None:
@@ -48,6 +53,8 @@ class Convolution(Block):
 
 
 class LayerNorm(Block):
+    """`standardise`, then a gain and a bias for each channel."""
+
     def __init__(self, scope: str, channels: int, epsilon: float = 1e-6) -> None:
         super().__init__()
         self.epsilon = epsilon
@@ -65,6 +72,7 @@ def standardise(x: Tensor, epsilon: float = 1e-6) -> Tensor:
 
 
 def gelu(x: Tensor) -> Tensor:
+    """The exact form, which both models were trained with; Keras defaults to an approximation."""
     return ops.gelu(x, approximate=False)
 
 

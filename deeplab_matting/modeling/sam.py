@@ -119,6 +119,8 @@ class _PromptEncoder(Block):
 
 
 class Sam(Block):
+    """All zeros until `load_strictly` fills it. S below is the side of the square photo."""
+
     # What tracks objects through a video.
     UNUSED = (
         "memory_", "mask_downsample.", "no_memory_positional_encoding", "no_object_pointer",

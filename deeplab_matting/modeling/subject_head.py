@@ -37,6 +37,8 @@ class _Attention(Block):
 
 
 class SubjectHead(Block):
+    """The only part of finding a subject that we train; docs/subject_head_card.md says how."""
+
     def __init__(self) -> None:
         super().__init__()
         self.patches = _linear(f"{_SCOPE}/patches", DINO_CHANNELS, _COARSE)

@@ -26,12 +26,15 @@ SAM_POINTS = 16  # the most that one prompt holds
 
 @dataclasses.dataclass(frozen=True)
 class Pretrained:
+    """A model on the Hugging Face hub, pinned to one revision and to its file's digest."""
+
     hub_name: str
     revision: str
     sha256: str
     megabytes: int
 
     def file(self, folder: Path) -> Path:
+        """Where its download lies in the weights `folder`."""
         return folder / self.hub_name.split("/")[1] / "model.safetensors"
 
 
@@ -60,6 +63,7 @@ def weights_folder(weights_dir: PathLike | None = None) -> Path:
 
 
 def part_folder(folder: Path, part: str) -> Path:
+    """Where one of PARTS lies, once converted, in the weights `folder`."""
     return folder / f"litert-{CONVERSION_VERSION}" / part
 
 

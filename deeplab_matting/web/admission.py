@@ -18,6 +18,8 @@ _LINGER_SECONDS = 5
 
 
 class Admission:
+    """The counts that all requests share. `guard` holds an app to them."""
+
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.requests = self.held_bytes = 0

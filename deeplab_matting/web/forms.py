@@ -28,6 +28,7 @@ class Form:
     _count: int = 0
 
     def add_text(self, name: str, text: str) -> None:
+        """A name may come several times, as `keep` does."""
         self._count_field()
         if len(text) > LONGEST_TEXT:
             raise InputError(
@@ -38,6 +39,7 @@ class Form:
             self.texts.setdefault(name, []).append(text)
 
     def add_file(self, name: str, file_name: str, content: bytes) -> None:
+        """A name may come only once. `file_name` is for messages, and is never opened."""
         self._count_field()
         if name in self.files:
             raise InputError(f"The file {name!r} is given twice; send one photo a request.")

@@ -3,7 +3,7 @@
 import bisect
 import dataclasses
 
-from deeplab_matting.batch.memory import bytes_needed, default_budget
+from deeplab_matting.batch.memory import bytes_needed, default_budget, default_workers
 from deeplab_matting.batch.settings import Setting, Settings, not_negative, number, whole_number
 from deeplab_matting.errors import InputError
 
@@ -17,6 +17,8 @@ def _positive(value: float) -> None:
 
 @dataclasses.dataclass(frozen=True)
 class Limits(Settings):
+    """As the flags give them, where 0 workers or memory means the default; see `settled`."""
+
     max_upload_mb: float = Setting(
         f"Of one request, all files together. {_LARGEST_UPLOADS_HELD} times this is held at most.",
         number,
@@ -56,7 +58,7 @@ class Limits(Settings):
         return dataclasses.replace(
             self,
             max_megapixels=min(self.max_megapixels, fitting // 10**4 / 100),
-            workers=self.workers or min(core_count() + 1, 8),
+            workers=self.workers or default_workers(core_count()),
             service_memory_gb=round(budget / 1e9, 3),
         )
 

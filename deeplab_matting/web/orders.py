@@ -24,6 +24,8 @@ PREVIEW_PIXELS = 750_000
 
 
 class Reply(NamedTuple):
+    """A file to send back, and the height and width of the upright photo that it came from."""
+
     content: bytes
     name: str
     photo_shape: tuple[int, int]
@@ -31,6 +33,8 @@ class Reply(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Order:
+    """One request, checked, with its uploads not yet decoded."""
+
     files: dict[str, NamedFile]  # by their names in UPLOADS
     options: Options  # without an uploaded background, which is not decoded yet
     output: str
@@ -57,6 +61,7 @@ class Order:
         return max(count for _, count, _ in sizes)
 
     def cut_out(self, matter: Matter, photo: Photo) -> Reply:
+        """The file that the command would write. `photo` is the uploaded image, decoded."""
         options = self.options
         if "background" in self.files:
             background = read_background(self.files["background"])
@@ -103,6 +108,7 @@ def read_order(form: Form) -> Order:
 
 
 def read_preview_order(form: Form) -> Order:
+    """For `Order.preview`: a form with the photo and nothing else."""
     if form.texts or form.files.keys() - {"image"}:
         raise InputError("A preview takes only a photo; upload it as image.")
     order = read_order(form)

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from deeplab_matting.batch.options import GUIDES, OUTPUTS, Options
+from deeplab_matting.batch.options import GUIDES, OUTPUT_FORMATS, OUTPUTS, Options
 
 MEDIA_TYPES = {
     ".png": "image/png",
@@ -26,9 +26,10 @@ _IMAGE = {"image": _FILE | {"description": "The photo."}}
 
 
 def cutout_operation() -> dict[str, Any]:
+    """The form and the replies of POST /v1/cutout, for FastAPI's `openapi_extra`."""
     fields: dict[str, Any] = dict(_IMAGE)
     for name, summary in GUIDES.items():
-        fields[name] = _FILE | {"description": summary.replace(" A file or a folder.", "")}
+        fields[name] = _FILE | {"description": summary}
     for field in dataclasses.fields(Options):
         setting = Options.described()[field.name]
         kind: dict[str, Any] = {"type": "boolean" if isinstance(field.default, bool) else "string"}
@@ -37,11 +38,12 @@ def cutout_operation() -> dict[str, Any]:
     fields["background"]["anyOf"] = [{"type": fields["background"].pop("type")}, _FILE]
     outputs = " ".join(f"{name}: {summary}" for name, summary in OUTPUTS.items())
     fields["output"] = _choice(list(OUTPUTS), outputs)
-    fields["format"] = _choice(["png", "tif", "webp", "jpg"], "Of the file that comes back.")
+    fields["format"] = _choice(list(OUTPUT_FORMATS), "Of the file that comes back.")
     return _operation(fields, set(MEDIA_TYPES.values()))
 
 
 def preview_operation() -> dict[str, Any]:
+    """The same for POST /v1/preview."""
     return _operation(_IMAGE, {"image/png"})
 
 

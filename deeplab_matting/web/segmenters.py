@@ -29,11 +29,13 @@ class BackgroundFinder(SubjectFinder):
         self.trouble: str | None = None
 
     def load(self) -> Segmenters:
+        """The segmenters, if they are ready. It never waits, and never starts the loading."""
         if self._segmenters is None:
             raise NotLoaded
         return self._segmenters
 
     def start(self) -> None:
+        """Begin loading, unless that is under way, done, or has only just failed."""
         rested = self.state == "failed" and time.monotonic() > self._failed_at + _RETRY_SECONDS
         if self.state == "unused" or rested:
             self.state, self.trouble = "loading", None

@@ -8,10 +8,8 @@ from PIL import Image
 
 from deeplab_matting import InputError
 from deeplab_matting.batch.options import Loading, Options
-from deeplab_matting.batch.planning import plan_folder
-from deeplab_matting.batch.running import recipe_of
+from deeplab_matting.batch.recipes import recipe_of
 from deeplab_matting.batch.settings import Setting, whole_numbers
-from deeplab_matting.imaging.background import read_background
 from tests.support import load, save
 
 LISTING = {"size": "100x80", "margin": "0.1", "background": "white", "quality": "70"}
@@ -49,6 +47,7 @@ def test_bytes_the_command_and_a_folder_job_give_one_picture(command, tmp_path, 
         "quality=0",
         "quality=90",
         "band=-1",
+        "band=1e308",
     ],
 )
 def test_a_bad_option_is_named_before_any_work(refused, tmp_path, flag):
@@ -81,27 +80,3 @@ def test_a_new_field_is_parsed_passed_on_and_digested(scene):
     passed = options.cut_out(lambda image, **keywords: keywords, None, {"mask": "m"}).whole
     assert passed == {"mask": "m", "keep": ((1, 2), (3, 4))}
     assert recipe_of(Loading(), options) != recipe_of(Loading(), WithClicks())
-
-
-def test_the_recipe_follows_every_setting_and_every_pixel_of_the_background():
-    plain = np.zeros((99, 99, 3), np.uint8)
-    dotted = plain.copy()
-    dotted[50, 50] = 1
-    texts = LISTING | {"band": "3", "crop": "true", "linear_light": "on"}
-    options = [Options(), *(Options.parse({name: text}) for name, text in texts.items())]
-    options += [Options(background=read_background(pixels)) for pixels in (plain, dotted)]
-    loadings = [Loading("sparse"), Loading(memory_gb=2), Loading(canvas=9)]
-    recipes = [recipe_of(Loading(), each) for each in options]
-    recipes += [recipe_of(each, Options()) for each in loadings]
-    assert len(set(recipes)) == len(recipes)
-    assert recipe_of(Loading("refined"), Options()) == recipes[0]
-
-
-@pytest.mark.parametrize("kinds", [[], ["mask", "scribbles"]])
-def test_a_job_may_have_any_number_of_guides(tmp_path, scene, kinds):
-    folder = tmp_path / "in"
-    guides = {kind: save(folder / f"a_{kind}.png", scene.trimap) for kind in kinds}
-    save(folder / "a.jpg", scene.image)
-    outputs = {"cutout": tmp_path / "out"}
-    ((_, job),) = plan_folder(folder, dict.fromkeys(kinds, folder), outputs, {"cutout": ".png"})
-    assert job.guides == guides

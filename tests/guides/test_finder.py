@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deeplab_matting.errors import InputError
-from deeplab_matting.guides.corrections import KEEP, REMOVE, SOFT, correct_with_strokes
+from deeplab_matting.errors import InputError, NoSubjectError
+from deeplab_matting.guides.corrections import correct_with_scribbles
 from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.guides.prompts import read_prompts
+from deeplab_matting.guides.scribbles import KEEP, REMOVE, SOFT
 from deeplab_matting.guides.segmenters import Segmenters
 from deeplab_matting.imaging.photo import read_photo
 from deeplab_matting.imaging.sample import DEMO_PHOTO, DEMO_TRIMAP
@@ -54,7 +55,7 @@ def test_the_whole_astronaut_is_found(finder, prompts):
     "rgb", [np.full((90, 120, 3), 255), np.arange(200)[:, None] + np.zeros((1, 300), int)]
 )
 def test_a_photo_with_no_subject_suggests_a_box(finder, rgb):
-    with pytest.raises(InputError, match=r"no clear subject.*--box"):
+    with pytest.raises(NoSubjectError, match=r"no clear subject.*--box"):
         finder(read_photo(rgb))
 
 
@@ -124,11 +125,11 @@ def test_a_model_of_another_kind_is_no_head():
 @pytest.fixture(params=["by colour", "by SAM"])
 def correct(request):
     if request.param == "by colour":
-        return correct_with_strokes
-    return request.getfixturevalue("finder").correct_with_strokes
+        return correct_with_scribbles
+    return request.getfixturevalue("finder").correct_with_scribbles
 
 
-def strokes(*lines):
+def scribbles(*lines):
     canvas = np.zeros(RGB.shape[:2], np.uint8)
     for label, start, end in lines:
         cv2.line(canvas, start, end, label, 5)
@@ -136,14 +137,14 @@ def strokes(*lines):
 
 
 def test_strokes_take_the_parts_that_they_lie_on(correct):
-    drawn = strokes((REMOVE, (265, 170), (270, 230)), (KEEP, (380, 80), (420, 100)))
+    drawn = scribbles((REMOVE, (265, 170), (270, 230)), (KEEP, (380, 80), (420, 100)))
     corrected = correct(PHOTO, as_mask(BALL | BLOCK), drawn)
     assert iou(corrected, BALL | APART) > 0.96
     np.testing.assert_array_equal(corrected[:, :200], as_mask(BALL)[:, :200])
 
 
 def test_a_dab_holds_but_takes_neither_the_subject_nor_the_wall(correct):
-    drawn = strokes(
+    drawn = scribbles(
         (REMOVE, (100, 150), (108, 150)), (KEEP, (20, 330), (30, 330)), (SOFT, (50, 190), (60, 190))
     )
     corrected = correct(PHOTO, cv2.resize(as_mask(BALL), (240, 180)), drawn)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from deeplab_matting import InputError, cutout
+from deeplab_matting import InputError, NoSubjectError, cutout
 from deeplab_matting.guides import corrections
 from deeplab_matting.guides.reading import Given, read_guide
 from deeplab_matting.imaging.photo import read_photo
@@ -14,18 +14,15 @@ PHOTO, MASK = read_photo(SCENE.image), to_bytes(SCENE.alpha > 0.5)
 
 
 class Finder:
-    correct_with_strokes = staticmethod(corrections.correct_with_strokes)
+    correct_with_scribbles = staticmethod(corrections.correct_with_scribbles)
 
     def __init__(self, clear=True):
         self.calls, self._clear = [], clear
 
-    def load(self):
-        pass
-
     def __call__(self, photo, prompts=None, mask=None):
         self.calls.append((bool(prompts), mask is not None))
         if not (prompts or self._clear):
-            raise InputError("no clear subject")
+            raise NoSubjectError("no clear subject")
         return MASK.copy()
 
 
@@ -43,7 +40,7 @@ INSIDE, OUTSIDE = np.s_[60:66, 70:84], np.s_[5:10, 150:180]
     "given, calls",
     [
         (Given(), [(False, False)]),
-        (Given(mask=MASK, keep=[]), []),
+        (Given(mask=MASK, keep=[], automatic=np.False_), []),
         (Given(mask=MASK, scribbles=layer(black=INSIDE)), []),
         (Given(scribbles=layer(white=INSIDE, black=OUTSIDE)), []),
         (Given(scribbles=layer(black=OUTSIDE)), [(False, False)]),
@@ -66,7 +63,7 @@ def test_a_click_chooses_the_subject_where_none_is_clear():
 
 
 @pytest.mark.parametrize("method", ["refined", "sparse"])
-def test_strokes_hold_in_the_matte(method):
+def test_scribbles_hold_in_the_matte(method):
     soft = np.s_[100:140, 60:90]
     scribbles = layer(white=OUTSIDE, black=INSIDE, grey=soft)
     matte = cutout(SCENE.image, mask=MASK, scribbles=scribbles, method=method)

@@ -5,13 +5,7 @@ from pathlib import Path
 import pytest
 
 from deeplab_matting import InputError, cutout
-from deeplab_matting.imaging.files import (
-    clear_abandoned_drafts,
-    draft_in,
-    list_images,
-    write_atomically,
-)
-from tests.support import python
+from deeplab_matting.imaging.files import list_images, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
@@ -47,23 +41,6 @@ def test_a_named_file_is_replaced_with_its_mode_unless_it_is_read_only(tmp_path,
     path.chmod(0o600)
     matte.save(path)
     assert path.read_bytes().startswith(b"\x89PNG") and path.stat().st_mode & 0o777 == 0o600
-
-
-def test_only_a_dead_writers_drafts_are_cleared(tmp_path):
-    script = """
-import os, pathlib
-from deeplab_matting.imaging.files import draft_in
-with draft_in(pathlib.Path()) as draft:
-    draft.mkdir()
-    os._exit(9)
-"""
-    assert python("-c", script, cwd=tmp_path).returncode == 9
-    (tmp_path / ".mine.partial").touch()
-    with draft_in(tmp_path) as live:
-        live.touch()
-        assert len(os.listdir(tmp_path)) == 3
-        clear_abandoned_drafts(tmp_path)
-        assert set(os.listdir(tmp_path)) == {".mine.partial", live.name}
 
 
 def test_links_are_followed_but_never_in_circles(tmp_path):

@@ -1,6 +1,7 @@
 """Past a limit comes a refusal, and the server carries on."""
 
 import io
+import shutil
 import threading
 import urllib.error
 import urllib.request
@@ -10,9 +11,9 @@ import numpy as np
 import pytest
 import requests
 
-from deeplab_matting import InputError
+from deeplab_matting import InputError, load_matter
 from deeplab_matting.batch.memory import bytes_needed
-from deeplab_matting.guides.finder import SubjectFinder
+from deeplab_matting.guides.finder import BUNDLED_HEAD, SubjectFinder
 from deeplab_matting.web import orders, segmenters, workers
 from deeplab_matting.web.limits import Limits
 from tests.web.clients import HeldMethod, encoded, headers_only, health, post, refusal, wait_until
@@ -153,3 +154,12 @@ def test_a_failing_download_is_a_503_and_holds_up_no_trimap(serve, scene, pool, 
     monkeypatch.setattr(segmenters, "_RETRY_SECONDS", 0)
     wait_until(lambda: requests.post(url + "/v1/segmenters").json()["state"] == "failed")
     assert len(attempts) > 1
+
+
+def test_a_damaged_subject_head_is_the_servers_trouble(serve, scene, tmp_path):
+    head = shutil.copytree(BUNDLED_HEAD, tmp_path / "head")
+    (head / "model.tflite").write_bytes(b"damaged")
+    url = serve(load_matter(subject_head=head, weights_dir=tmp_path / "weights"))
+    assert "damaged" in refusal(post(url, image=scene.image), 503)
+    assert health(url)["segmenters"] == "failed" and not (tmp_path / "weights").exists()
+    assert post(url, image=scene.image, trimap=scene.trimap).ok

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from deeplab_matting import InputError, load_matter
+from deeplab_matting import InputError, NoSubjectError, load_matter
 from deeplab_matting.guides import corrections
 from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.guides.prompts import Prompts
@@ -39,7 +39,7 @@ def finder(monkeypatch):
     def find(self, photo, prompts=None, mask=None):
         state.prompts = prompts = prompts or Prompts()
         if not (state.finds or prompts):
-            raise InputError(f"{photo.name} has no clear subject; mark one with --box=X0,Y0,X1,Y1.")
+            raise NoSubjectError(f"{photo.name} has no clear subject; mark one with --box=X0,Y0.")
         labels = cv2.connectedComponents((photo.rgb[..., 0] > 120).view(np.uint8))[1]
         kept = {labels[int(y), int(x)] for x, y in prompts.keep}
         if prompts.box:
@@ -52,8 +52,8 @@ def finder(monkeypatch):
 
     monkeypatch.setattr(SubjectFinder, "load", download)
     monkeypatch.setattr(SubjectFinder, "__call__", find)
-    by_colour = staticmethod(corrections.correct_with_strokes)
-    monkeypatch.setattr(SubjectFinder, "correct_with_strokes", by_colour)
+    by_colour = staticmethod(corrections.correct_with_scribbles)
+    monkeypatch.setattr(SubjectFinder, "correct_with_scribbles", by_colour)
     return state
 
 
@@ -71,7 +71,7 @@ class Editor:
         return self
 
     def at(self, share):
-        box = self.page.locator("#backdrop").bounding_box()
+        box = self.page.locator("#background").bounding_box()
         return box["x"] + share[0] * box["width"], box["y"] + share[1] * box["height"]
 
     def mark(self, tool, first, *rest):
@@ -183,8 +183,8 @@ def test_backgrounds_and_the_before_and_after_view(tab, tmp_path):
     page.mouse.up()
     assert colour_at(RIGHT)[0] > 180
     green = save(tmp_path / "green.tif", np.full((8, 8, 3), (0, 200, 0), np.uint8))
-    page.set_input_files("#scenery-file", green)
-    expect(page.locator("#scenery")).to_have_class("chosen")
+    page.set_input_files("#background-file", green)
+    expect(page.locator("#background-photo")).to_have_class("chosen")
     page.select_option("#format", "jpg")
     assert np.allclose(load(editor.download("#download", tmp_path))[5, -5], (0, 200, 0), atol=3)
 
@@ -284,9 +284,9 @@ def test_by_touch_on_a_phone_a_pinch_zooms_and_marks_nothing(tab, finder):
         box = control.bounding_box()
         assert box["x"] >= 0 and box["x"] + box["width"] <= 340 and box["width"] >= 30
     page.get_by_label("Keep brush").tap()
-    (x, y), width = editor.at(RIGHT), page.locator("#backdrop").bounding_box()["width"]
+    (x, y), width = editor.at(RIGHT), page.locator("#background").bounding_box()["width"]
     touch([(x - 20, y), (x + 20, y)], [(x - 40, y), (x + 40, y)])
-    assert page.locator("#backdrop").bounding_box()["width"] == pytest.approx(2 * width, rel=0.02)
+    assert page.locator("#background").bounding_box()["width"] == pytest.approx(2 * width, rel=0.02)
     assert editor.at(RIGHT) == pytest.approx((x, y), abs=3) and page.is_disabled("#undo")
     touch([(x - 30, y)], [(x + 30, y)])
     assert editor.discs() == [True, True]

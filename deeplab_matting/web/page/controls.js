@@ -16,7 +16,7 @@ export function onPick(input, use) {
 
 /** Returns a function that gives the `background` field: nothing, a colour or a file. */
 export function setUpBackgrounds(showProblem) {
-  let chosen, choices = 0, sceneryUrl;
+  let chosen, choices = 0, photoUrl;
   const choose = (control, value, css) => {
     chosen = value;
     choices++;
@@ -24,7 +24,7 @@ export function setUpBackgrounds(showProblem) {
       other.classList.toggle("chosen", other === control);
       if (other.type === "radio") other.checked = other === control;
     }
-    $("#backdrop").style.background = css;
+    $("#background").style.background = css;
     $("#format [value=jpg]").disabled = !value;
     if (!value && $("#format").value === "jpg") $("#format").value = "png";
   };
@@ -34,14 +34,14 @@ export function setUpBackgrounds(showProblem) {
       input.addEventListener(type, () => choose(input, input.value, input.value));
     }
   }
-  $("#scenery").onclick = () => $("#scenery-file").click();
-  onPick($("#scenery-file"), async (picked) => {
+  $("#background-photo").onclick = () => $("#background-file").click();
+  onPick($("#background-file"), async (picked) => {
     const turn = ++choices;
     const photo = await openPhoto(picked).catch(showProblem);
     if (!photo || turn !== choices) return;
-    URL.revokeObjectURL(sceneryUrl);
-    sceneryUrl = photo.url;
-    choose($("#scenery"), photo.file, `#fff url("${photo.url}") center / cover`);
+    URL.revokeObjectURL(photoUrl);
+    photoUrl = photo.url;
+    choose($("#background-photo"), photo.file, `#fff url("${photo.url}") center / cover`);
   });
   choose($("#backgrounds [type=radio]"), "", "");
   return () => chosen;

@@ -8,7 +8,7 @@ import { isActive, setActivity, setAdvice, showProblem } from "./messages.js";
 import { Newest, loadImage, openPhoto, watchSegmenters } from "./service.js";
 import { Viewport } from "./viewport.js";
 
-const HINTS = {
+const TIPS = {
   keep: "Click on something that should stay.",
   drop: "Click on a part that should go.",
   box: "Drag a box round the subject.",
@@ -168,7 +168,7 @@ function chooseTool(input) {
   if (input.disabled) return;
   input.checked = true;
   $("#stage").dataset.tool = input.value;
-  $("#hint").textContent = HINTS[input.value];
+  $("#tip").textContent = TIPS[input.value];
   $("#size").disabled = !isStroke({ kind: input.value });
   gestures.cancel();
   gestures.resizeCursor();
