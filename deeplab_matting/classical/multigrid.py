@@ -5,6 +5,9 @@ locally affine functions of colour. So a coarse cell has four unknowns, the coef
 (1, R, G, B), and each level sums 2 x 2 cells of the one before (aggregation multigrid).
 """
 
+import functools
+import itertools
+
 import numpy as np
 
 from deeplab_matting.classical.laplacian import Laplacian
@@ -14,71 +17,72 @@ CELL = 6  # pixels a side, on the first coarse level
 # Corrections that are constant over a cell come out too small; this is the usual remedy.
 OVERCORRECTION = 1.5
 _TWICE_VISITED = 3
+_CLEAR, _DOWN, _UP = range(3)  # the steps of a cycle
 
 
-class Level:
-    """A 3 x 3 stencil of 4 x 4 blocks on the occupied cells of a grid."""
+class _Grid:
+    """The occupied cells of one level, numbered from `first`."""
 
-    def __init__(self, ys: np.ndarray, xs: np.ndarray) -> None:
+    def __init__(self, ys: np.ndarray, xs: np.ndarray, first: int) -> None:
         """`ys` and `xs` give the cell of each node of the finer level."""
         width = int(xs.max()) + 3
         keys = (ys + 1) * width + xs + 1
-        grid = np.zeros((int(ys.max()) + 3) * width, np.uint32)
-        grid[keys] = 1
-        cells = np.flatnonzero(grid)
-        count = len(cells)
-        grid[:] = count  # a last node, always zero, stands in for absent neighbours
-        grid[cells] = np.arange(count)
-        self.parent_of = grid[keys]
+        numbers = np.zeros((int(ys.max()) + 3) * width, np.uint32)  # 0 where there is no cell
+        numbers[keys] = 1
+        cells = np.flatnonzero(numbers)
+        self.stop = first + len(cells)
+        numbers[cells] = np.arange(first, self.stop)
+        self.parent_of = numbers[keys]
         self.ys, self.xs = cells // width - 1, cells % width - 1
         offsets = (width * np.arange(-1, 2)[:, None] + np.arange(-1, 2)).ravel()
-        self.neighbours = grid[cells[:, None] + offsets]
-        self.blocks = np.zeros((count, 9, 16))
-        self.inverses = np.empty((count, 4, 4))
-        self.residual, self.correction = np.zeros((count + 1, 4)), np.zeros((count + 1, 4))
-        self.coarser: Level | None = None
-
-    def finish(self) -> None:
-        """Once `blocks` is filled, invert its diagonal and build the levels above."""
-        _invert_diagonal(self.blocks, self.inverses)
-        if len(self.blocks) > 1:
-            self.coarser = Level(self.ys // 2, self.xs // 2)
-            _sum_blocks(self.blocks, self.ys, self.xs, self.coarser.parent_of, self.coarser.blocks)
-            self.coarser.finish()
-
-    def solve(self, depth: int = 0) -> None:
-        """Approximate `correction` from `residual`, by a symmetric cycle."""
-        self.correction[:] = 0
-        system = self.blocks, self.inverses, self.neighbours, self.residual, self.correction
-        for _ in range(2 if 0 < depth <= _TWICE_VISITED else 1):
-            _relax(*system, 1)
-            if coarser := self.coarser:
-                coarser.residual[:] = 0
-                _restrict(
-                    self.blocks,
-                    self.neighbours,
-                    self.residual,
-                    self.correction,
-                    coarser.parent_of,
-                    coarser.residual,
-                )
-                coarser.solve(depth + 1)
-                inherited = coarser.correction.take(coarser.parent_of, axis=0)
-                self.correction[:-1] += OVERCORRECTION * inherited
-                _relax(*system, -1)
+        self.neighbours = numbers[cells[:, None] + offsets]
 
 
-def first_level(laplacian: Laplacian, diagonal: np.ndarray) -> Level:
-    """Project the system, whose diagonal may hold a data term, on the cells' affine functions."""
-    ys, xs = np.divmod(laplacian.pixels, np.uint32(laplacian.index.shape[1]))
-    level = Level(ys // CELL, xs // CELL)
-    row_starts = np.searchsorted(ys, CELL * np.arange(ys[-1] // CELL + 2, dtype=np.uint32))
-    in_chunks(
-        _project, len(row_starts) - 1, row_starts, ys, xs, laplacian.index, laplacian.colours,
-        laplacian.stencil, diagonal, level.parent_of, level.blocks,
-    )  # fmt: skip
-    level.finish()
-    return level
+class Levels:
+    """Every coarse level, fine to coarse, each a 3 x 3 stencil of 4 x 4 blocks on its cells.
+
+    They share their arrays, so that one kernel runs a whole cycle. Node 0 is always zero, and
+    stands in for absent neighbours. `parent_of` gives each unknown pixel's node.
+    """
+
+    def __init__(self, laplacian: Laplacian, diagonal: np.ndarray) -> None:
+        """Project the system, whose diagonal may hold a data term, on the cells' functions."""
+        ys, xs = np.divmod(laplacian.pixels, np.uint32(laplacian.index.shape[1]))
+        grids = [_Grid(ys // CELL, xs // CELL, 1)]
+        while len(grids[-1].ys) > 1:
+            grids.append(_Grid(grids[-1].ys // 2, grids[-1].xs // 2, grids[-1].stop))
+        self.parent_of, count = grids[0].parent_of, grids[-1].stop
+        self.residual, self.correction = np.zeros((2, count, 4))
+
+        blocks, inverses = np.zeros((count, 9, 16)), np.empty((count, 4, 4))
+        row_starts = np.searchsorted(ys, CELL * np.arange(ys[-1] // CELL + 2, dtype=np.uint32))
+        in_chunks(
+            _project, len(row_starts) - 1, row_starts, ys, xs, laplacian.index, laplacian.colours,
+            laplacian.stencil, diagonal, self.parent_of, blocks,
+        )  # fmt: skip
+        for fine, coarse in itertools.pairwise(grids):
+            own = blocks[fine.stop - len(fine.ys) : fine.stop]
+            _sum_blocks(own, fine.ys, fine.xs, coarse.parent_of, blocks)
+        _invert_diagonal(blocks, inverses)
+
+        neighbours = np.vstack([np.zeros(9, np.uint32), *(grid.neighbours for grid in grids)])
+        parents = np.hstack([np.uint32(0), *(grid.parent_of for grid in grids[1:])])
+        starts = np.array([1, *(grid.stop for grid in grids)])
+        steps = np.array(_steps(0, len(grids)))
+        self._system = steps, starts, blocks, inverses, neighbours, parents
+
+    def solve(self) -> None:
+        """Approximate `correction` from the first level's `residual`, by a symmetric cycle."""
+        _cycle(*self._system, self.residual, self.correction)
+
+
+@functools.cache
+def _steps(level: int, levels: int) -> list[tuple[int, int]]:
+    """A W-cycle near the top and a V-cycle below it, as (step, level) in order."""
+    visit = [(_DOWN, level)]
+    if level + 1 < levels:
+        visit += [*_steps(level + 1, levels), (_UP, level)]
+    return [(_CLEAR, level), *visit * (2 if 0 < level <= _TWICE_VISITED else 1)]
 
 
 @kernel
@@ -169,33 +173,37 @@ def _remainder(
 
 
 @kernel
-def _relax(
+def _cycle(
+    steps: np.ndarray,
+    starts: np.ndarray,
     blocks: np.ndarray,
     inverses: np.ndarray,
     neighbours: np.ndarray,
+    parents: np.ndarray,
     residual: np.ndarray,
     x: np.ndarray,
-    direction: int,
 ) -> None:
-    """One block Gauss-Seidel sweep."""
-    for step in range(len(blocks)):
-        i = np.uint64(step if direction > 0 else len(blocks) - 1 - step)
-        r0, r1, r2, r3 = _remainder(i, blocks, neighbours, residual, x)
-        for a in range(4):
-            m = inverses[i, a]
-            x[i, a] += m[0] * r0 + m[1] * r1 + m[2] * r2 + m[3] * r3
-
-
-@kernel
-def _restrict(
-    blocks: np.ndarray,
-    neighbours: np.ndarray,
-    residual: np.ndarray,
-    x: np.ndarray,
-    parent_of: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    for i in range(len(blocks)):
-        remainder = _remainder(np.uint64(i), blocks, neighbours, residual, x)
-        for a in range(4):
-            sums[parent_of[i], a] += remainder[a]
+    for k in range(len(steps)):
+        step, level = steps[k, 0], steps[k, 1]
+        start, stop = starts[level], starts[level + 1]
+        if step != _DOWN:
+            for i in range(start, stop):
+                for a in range(4):
+                    x[i, a] = x[i, a] + OVERCORRECTION * x[parents[i], a] if step == _UP else 0
+        if step == _CLEAR:
+            continue
+        # A block Gauss-Seidel sweep: forward on the way down, and backward on the way up.
+        for node in range(start, stop):
+            row = np.uint64(node if step == _DOWN else start + stop - 1 - node)
+            r0, r1, r2, r3 = _remainder(row, blocks, neighbours, residual, x)
+            for a in range(4):
+                m = inverses[row, a]
+                x[row, a] += m[0] * r0 + m[1] * r1 + m[2] * r2 + m[3] * r3
+        if step == _DOWN and level + 2 < len(starts):  # hand what is left to the next level
+            for i in range(stop, starts[level + 2]):
+                for a in range(4):
+                    residual[i, a] = 0
+            for i in range(start, stop):
+                remainder = _remainder(np.uint64(i), blocks, neighbours, residual, x)
+                for a in range(4):
+                    residual[parents[i], a] += remainder[a]

@@ -33,7 +33,7 @@ def solve_alpha(
     if not count:
         return alpha.copy()
     diagonal = laplacian.diagonal + weights + 1e-12
-    level = multigrid.first_level(laplacian, diagonal)
+    levels = multigrid.Levels(laplacian, diagonal)
     result = np.pad(alpha, MARGIN)
     solution = result.ravel()[pixels].astype(np.float64)
     residual = -laplacian.diagonal * solution
@@ -41,15 +41,15 @@ def solve_alpha(
 
     # `z`, the preconditioned residual, is laid out as an image so that stencils can read it.
     z = np.zeros(laplacian.index.size)
-    system = stencil, 1 / diagonal, pixels, stride, colours, level.parent_of
+    system = stencil, 1 / diagonal, pixels, stride, colours, levels.parent_of
     product, direction, direction_product = np.zeros((3, count))
     previous = np.inf
     for _ in range(_MAX_ITERATIONS):
-        level.residual[:] = 0
-        _sweep_down(*system, residual, z, level.residual)
-        level.solve()
+        levels.residual[:] = 0
+        _sweep_down(*system, residual, z, levels.residual)
+        levels.solve()
         energy = _sweep_up(
-            *system, residual, z, multigrid.OVERCORRECTION * level.correction, product
+            *system, residual, z, multigrid.OVERCORRECTION * levels.correction, product
         )
         if abs(energy) <= count * tolerance**2:
             result.ravel()[pixels] = np.clip(solution, 0, 1)
@@ -103,7 +103,7 @@ def _sweep_down(
     z: np.ndarray,
     coarse: np.ndarray,
 ) -> None:
-    """A forward Gauss-Seidel sweep from zero; what it leaves goes to the coarse level."""
+    """A forward Gauss-Seidel sweep from zero; what it leaves goes to the coarse levels."""
     for i in range(len(pixels)):
         unexplained = residual[i] - _before(stencil, i, z, pixels[i], stride)
         z[pixels[i]] = unexplained * inverse_diagonal[i]

@@ -100,7 +100,9 @@ def looks_like_photo(rgb: np.ndarray, grey: np.ndarray, xp: ModuleType = np) -> 
 
 def has_colour(rgb: np.ndarray, xp: ModuleType = np) -> np.ndarray:
     """Whether over 2% of uint8 `rgb` [H, W, 3] is clearly not grey."""
-    coloured = xp.max(rgb, axis=2) - xp.min(rgb, axis=2) > COLOURED
+    red, green, blue = (rgb[..., k] for k in range(3))  # NumPy is slow along so short an axis
+    spread = xp.maximum(xp.maximum(red, green), blue) - xp.minimum(xp.minimum(red, green), blue)
+    coloured = spread > COLOURED
     return xp.mean(xp.where(coloured, 1.0, 0.0)) > 0.02
 
 

@@ -13,22 +13,24 @@ from deeplab_matting.imaging.photo import to_float
 
 FAINT = 0.25  # the alpha below which colours move; below half of it they may move all the way
 CELLS, SMALLEST_CELL = 24, 16  # along the photo's longer side; in pixels
+_PIXELS_AT_ONCE = 200_000
 _PLAIN = 20 / 255  # the spread of a plain background, as errors in alpha make it seem
 
 
 def hide_background(rgb: np.ndarray, alpha: np.ndarray, foreground: np.ndarray) -> None:
-    """Change `foreground` in place, a row of cells at a time."""
-    side = max(SMALLEST_CELL, max(alpha.shape) // CELLS)
-    for top in range(0, len(alpha), side):
-        strip = alpha[top : top + side]
-        rows, columns = np.divmod(np.flatnonzero((strip > 0) & (strip < FAINT)), strip.shape[1])
+    """Change `foreground` in place, a few rows of cells at a time."""
+    side, width = max(SMALLEST_CELL, max(alpha.shape) // CELLS), alpha.shape[1]
+    height = side * (1 + _PIXELS_AT_ONCE // (side * width))
+    for top in range(0, len(alpha), height):
+        strip = alpha[top : top + height]
+        rows, columns = np.divmod(np.flatnonzero((strip > 0) & (strip < FAINT)), width)
         if rows.size:
-            faint = top + rows, columns
+            faint, cells = (
+                (top + rows, columns),
+                rows // side * (width // side + 1) + columns // side,
+            )
             foreground[faint] = evened(
-                to_float(rgb[faint]),
-                alpha[faint][:, None],
-                foreground[faint],
-                _sums(columns // side),
+                to_float(rgb[faint]), alpha[faint][:, None], foreground[faint], _sums(cells)
             )
 
 
