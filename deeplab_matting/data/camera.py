@@ -18,6 +18,8 @@ _LENS_GAMMA = 2.15
 
 
 class Shot(NamedTuple):
+    """A photo [H, W, 3] and its truth, which is float32 in 0..1."""
+
     photo: np.ndarray  # uint8
     colours: np.ndarray  # the subject's, under the photo's light
     coverage: np.ndarray  # the alpha for blending in linear light
@@ -27,16 +29,19 @@ class Shot(NamedTuple):
 def photograph(
     rng: np.random.Generator, colours: np.ndarray, alpha: np.ndarray, background: np.ndarray
 ) -> Shot:
+    """Light both layers alike, mix them as a lens or an editor would, and record the result."""
     balance = np.exp(rng.normal(0, 0.08, 3)).astype(np.float32)
+    if rng.random() < 0.15:  # indoors: dim and warm
+        balance *= np.exp(-rng.uniform(0, 0.4) - rng.uniform(0, 0.5) * np.array([0, 0.4, 1]))
     colours, background = (_relight(rng, layer, balance) for layer in (colours, background))
     if rng.random() < 0.3:  # the surroundings tint the subject's rim
         rim = 1 - blur(alpha, log_uniform(rng, 1, 8))
         colours = composite(blur(background, 20), rng.uniform(0, 0.45) * rim, colours)
-    gamma = float(rng.choice([_LENS_GAMMA, rng.uniform(1.2, 2), 1], p=[0.58, 0.14, 0.28]))
+    gamma = float(rng.choice([_LENS_GAMMA, rng.uniform(1.2, 2), 1], p=[0.72, 0.12, 0.16]))
     image, *alphas = _mix(colours, alpha, background, gamma)
     if rng.random() < 0.25:
         image += rng.uniform(0.1, 0.9) * (image - blur(image, rng.uniform(0.6, 1.5)))
-    return Shot(_record(rng, image, jpeg=0.45), colours, *alphas)
+    return Shot(_record(rng, image, jpeg=0.4), colours, *alphas)
 
 
 def as_taken(
@@ -93,7 +98,7 @@ def _record(rng: np.random.Generator, image: np.ndarray, jpeg: float) -> np.ndar
 def _relight(rng: np.random.Generator, layer: np.ndarray, balance: np.ndarray) -> np.ndarray:
     grey = cv2.cvtColor(layer, cv2.COLOR_RGB2GRAY)[..., None]
     layer = np.clip(grey + log_uniform(rng, 0.7, 1.5) * (layer - grey), 0, 1)
-    lit = layer ** log_uniform(rng, 0.75, 1.3) * (balance * log_uniform(rng, 0.55, 1.2))
+    lit = layer ** log_uniform(rng, 0.75, 1.3) * (balance * log_uniform(rng, 0.65, 1.3))
     return np.clip(lit + rng.uniform(0, 0.03), 0, 1)
 
 

@@ -16,7 +16,7 @@ from deeplab_matting.classical.laplacian import matting_laplacian
 from deeplab_matting.classical.solver import solve_alpha
 from deeplab_matting.data import camera
 from deeplab_matting.data.rough_guides import random_mask, random_trimap
-from deeplab_matting.data.settings import random_setting
+from deeplab_matting.data.settings import is_see_through, random_setting
 from deeplab_matting.data.sources import Subject
 from deeplab_matting.data.synthesis.textures import PhotoSource, blur, log_uniform
 from deeplab_matting.data.synthesis.wares import trimmed
@@ -32,12 +32,16 @@ LAYOUTS = {1: HINTS[1] | _TRUTH, 2: HINTS[2] | _TRUTH | {"stored_alpha": 1, "cer
 
 _ATTEMPTS = 6
 _LEAST_KNOWN = 0.004  # share of the scene, for each of foreground and background
-_THUMBNAILS, _MASKS = 0.07, 0.45  # shares of the scenes
+_LEAST_CONTRAST = 0.05  # across the outline, on average
+_THUMBNAILS = 0.1  # share of the scenes
+_MASKS, _MASKS_IF_COARSE = 0.25, 0.6  # exact soft alphas teach the most where only a trimap helps
 _OUTLINE_ERROR = 2.5  # of a coarse mask, in its own pixels
 _OUTLINE_CERTAINTY = 0.35
 
 
 class View(NamedTuple):
+    """A square of a subject. `scale` is the view's pixels to one of the subject's."""
+
     colours: np.ndarray
     alpha: np.ndarray
     photo: np.ndarray | None
@@ -51,14 +55,16 @@ def make_scenes(
     subject = _snapped_to_edges(subject) if subject.coarse else subject
     for _ in range(count):
         thumbnail = rng.random() < _THUMBNAILS
-        masked = rng.random() < _MASKS
+        masked = rng.random() < (_MASKS_IF_COARSE if subject.coarse else _MASKS)
         for _ in range(_ATTEMPTS):
             view = _random_view(rng, subject, size, thumbnail)
             shot, certainty = _shoot(rng, view, subject.coarse, photos)
+            if view.photo is None and not _stands_out(shot):
+                continue
             if masked:
                 trimap, mask = random_mask(rng, shot.stored_alpha)
             else:
-                radius = log_uniform(rng, 1, 6) if thumbnail else log_uniform(rng, 2.5, 28)
+                radius = log_uniform(rng, 0.7, 5) if thumbnail else log_uniform(rng, 3, 28)
                 radius += subject.coarse * _OUTLINE_ERROR * view.scale / 2
                 trimap, mask = random_trimap(rng, shot.coverage, radius), None
             if _is_usable(trimap, shot.coverage):
@@ -68,10 +74,19 @@ def make_scenes(
                 break
 
 
+def _stands_out(shot: camera.Shot) -> bool:
+    """Whether the photo shows its subject at all. One that does not would teach only to guess."""
+    outside = cv2.morphologyEx(shot.coverage, cv2.MORPH_GRADIENT, np.ones((5, 5))) > 0.1
+    outside &= shot.coverage < 0.3
+    near = blur(shot.colours * shot.coverage[..., None], 2)[outside]
+    near /= blur(shot.coverage, 2)[outside, None] + 1e-6
+    contrast = np.abs(near - to_float(shot.photo[outside])).max(axis=1, initial=0)
+    return not outside.any() or bool(contrast.mean() >= _LEAST_CONTRAST)
+
+
 def _is_usable(trimap: np.ndarray, alpha: np.ndarray) -> bool:
     """It has both known regions, or its subject is see-through and has no opaque part to show."""
-    see_through = np.mean(alpha > 0.02) > 0.1 and np.mean(alpha > 0.95) < 0.05
-    has_foreground = np.mean(trimap > UNKNOWN) >= _LEAST_KNOWN or see_through
+    has_foreground = np.mean(trimap > UNKNOWN) >= _LEAST_KNOWN or is_see_through(alpha)
     others = min(np.mean(trimap < UNKNOWN), np.mean(trimap == UNKNOWN))
     return bool(has_foreground and others >= _LEAST_KNOWN)
 
@@ -114,7 +129,7 @@ def _random_view(rng: np.random.Generator, subject: Subject, size: int, thumbnai
     """A turned and scaled square around a point of the outline."""
     side = max(subject.alpha.shape)
     if thumbnail:
-        scale = min(1, rng.uniform(0.5, 1) * size / side)
+        scale = min(1, rng.uniform(0.35, 0.9) * size / side)
     elif subject.coarse:  # such sets are small, so they are enlarged to the scale of real jobs
         scale = log_uniform(rng, 0.9, 2.2) * min(1, 500 / side)
     else:

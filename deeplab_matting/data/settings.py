@@ -20,7 +20,7 @@ def random_setting(
 ) -> np.ndarray:
     """A photo or a wall of the subject's size, perhaps with its shadow or its reflection."""
     size, solid = len(alpha), np.mean((alpha > 0.05) & (alpha < 0.95)) < 0.06
-    if rng.random() < (0.35 if solid else 0.16):
+    if rng.random() < (0.35 if solid else 0.12):
         background = _wall(rng, size)
     else:
         background = photo_crop(rng, photos(rng), size, log_uniform(rng, 0.7, 3.5))
@@ -30,11 +30,28 @@ def random_setting(
         likeness = cv2.mean(colours, (alpha > 0.5).view(np.uint8))[:3]
         gain = (np.float32(likeness) + 0.03) / (np.float32(cv2.mean(background)[:3]) + 0.03)
         background = np.clip(background * gain ** rng.uniform(0.4, 1), 0, 1)
+    if is_see_through(alpha) and rng.random() < 0.5:
+        background = _refracted(rng, background, alpha)
     if solid and rng.random() < 0.15:
         background = _with_reflection(rng, background, colours, alpha)
-    if alpha.max() == 1 and rng.random() < (0.5 if solid else 0.12):
+    if alpha.max() == 1 and rng.random() < (0.5 if solid else 0.06):
         background = background * _shadows(rng, alpha)[..., None]
     return background
+
+
+def is_see_through(alpha: np.ndarray) -> bool:
+    """As glass and smoke are: plainly there, with next to no opaque part."""
+    return bool(np.mean(alpha > 0.02) > 0.1 and np.mean(alpha > 0.95) < 0.05)
+
+
+def _refracted(rng: np.random.Generator, background: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Glass bends what lies behind it, the more so towards its rim."""
+    inside = np.clip(50 * alpha, 0, 1)
+    sigma = log_uniform(rng, 5, 30)
+    bends = np.gradient(blur(inside, sigma) * np.float32(sigma * rng.normal(0, 50)))
+    rows, columns = np.indices(alpha.shape, np.float32) + bends
+    bent = cv2.remap(background, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    return composite(bent, inside, background)
 
 
 def _wall(rng: np.random.Generator, size: int) -> np.ndarray:

@@ -21,12 +21,15 @@ class Curves:
 
 
 class Canvas:
+    """Float32 `premultiplied` colours [size, size, 3] and `alpha` [size, size], in 0..1."""
+
     def __init__(self, size: int) -> None:
         self.size = size
         self.premultiplied = np.zeros((size, size, 3), np.float32)
         self.alpha = np.zeros((size, size), np.float32)
 
     def fill(self, colours: np.ndarray, alpha: np.ndarray) -> None:
+        """Lay straight `colours`, a picture or one colour, over what is there."""
         self.premultiplied = composite(colours, alpha, self.premultiplied).astype(np.float32)
         self.alpha += alpha * (1 - self.alpha)
 

@@ -9,8 +9,9 @@ from deeplab_matting.data.synthesis.textures import log_uniform, noise, random_c
 
 def fur(rng: np.random.Generator, body: Body, paint: np.ndarray) -> Curves:
     """A dense coat of short, tapering hairs in tufts."""
-    length, width = log_uniform(rng, 4, 60), log_uniform(rng, 0.15, 1.6)
-    count, per_tuft = int(log_uniform(rng, 3000, 20000)), int(log_uniform(rng, 1, 40))
+    length, width = log_uniform(rng, 4, 60), log_uniform(rng, 0.15, 2)
+    count = int(log_uniform(rng, 3000, 20000) / min(width + 0.4, 1))  # fine coats are the densest
+    per_tuft = int(log_uniform(rng, 1, 40))
     roots, angles = body.roots(rng, count // per_tuft, 1.2 * length + 8)
     angles += rng.uniform(0, 0.9) * _at(noise(rng, len(paint), log_uniform(rng, 20, 200)), roots)
     angles += rng.normal(0, rng.uniform(0.1, 0.6), len(roots))
@@ -111,7 +112,7 @@ def fronds(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Curv
 def net(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Curves]:
     """Two or three sets of parallel threads, sagging together."""
     size, spacing = len(paint), log_uniform(rng, 4, 36)
-    width, extent = max(0.5, spacing * rng.uniform(0.08, 0.45)), size * rng.uniform(0.15, 0.4)
+    width, extent = max(0.5, spacing * rng.uniform(0.08, 0.55)), size * rng.uniform(0.15, 0.4)
     across, along = np.meshgrid(
         np.arange(-extent, extent, spacing), np.linspace(-extent, extent, 60), indexing="ij"
     )
@@ -119,7 +120,7 @@ def net(rng: np.random.Generator, body: Body, paint: np.ndarray) -> list[Curves]
     sag = np.stack([noise(rng, size, 150), noise(rng, size, 150)], -1) * rng.uniform(2, 22)
     centre, turn = size * rng.uniform(0.35, 0.65, 2), rng.uniform(0, np.pi)
     sets = rng.integers(2, 4)
-    threads, glint = [], rng.uniform(0.03, 0.4)
+    threads, glint = [], rng.uniform(0.03, 0.7)
     for angle in turn + np.pi * np.arange(sets) / sets:
         turned = (across + 1j * along) * np.exp(1j * angle)
         points = centre + np.stack([turned.real, turned.imag], -1)

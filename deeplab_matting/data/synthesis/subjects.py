@@ -16,14 +16,14 @@ from deeplab_matting.data.synthesis.textures import (
 from deeplab_matting.imaging.colours import composite
 
 KINDS = {
-    "fur": 0.24,
+    "fur": 0.30,
     "hair": 0.21,
     "leaves": 0.11,
-    "solid": 0.04,
-    "product": 0.22,
-    "cords": 0.04,
+    "solid": 0.03,
+    "product": 0.14,
+    "cords": 0.06,
     "fronds": 0.02,
-    "net": 0.04,
+    "net": 0.05,
     "veil": 0.02,
     "glass": 0.04,
     "smoke": 0.02,
@@ -47,6 +47,8 @@ def generate_subject(
             _add_part(rng, canvas, photos, str(rng.choice(["solid", "fur"])), scale=0.8)
         scale = 1 if kind in ("fur", "solid") else rng.uniform(0.5, 0.9)
         _add_part(rng, canvas, photos, kind, scale)
+        if rng.random() < 0.5:
+            canvas.premultiplied *= _grazing_light(rng, canvas.alpha)
     if kind not in ("glass", "smoke") and rng.random() < 0.4:
         canvas.premultiplied *= _shadow(rng, size)[..., None]
     premultiplied, alpha = _defocus(rng, canvas)
@@ -90,6 +92,19 @@ def _add_part(
         canvas.draw(strands.stray_fibres(rng, body, paint))
 
 
+def _grazing_light(rng: np.random.Generator, alpha: np.ndarray) -> np.ndarray:
+    """[size, size, 3] gains: a coat turns from the light, or catches it, towards its silhouette.
+
+    So the soft fringe has a colour of its own, which the known foreground does not show.
+    """
+    sigma = log_uniform(rng, 3, 25)
+    depth = blur(alpha, sigma)
+    down, across = np.gradient(depth)
+    light = rng.normal(0, 0.6 * sigma, 2).astype(np.float32)
+    gain = light[0] * across + light[1] * down + rng.normal(-0.15, 0.35) * (1 - depth)
+    return np.exp(gain[..., None] * rng.normal(1, 0.15, 3).astype(np.float32))
+
+
 def _shadow(rng: np.random.Generator, size: int) -> np.ndarray:
     """Gains that put parts of a subject in deep shade."""
     field = fractal_noise(rng, size, log_uniform(rng, 40, 250), 0.3) - rng.uniform(0, 0.8)
@@ -110,7 +125,7 @@ def _defocus(rng: np.random.Generator, canvas: Canvas) -> tuple[np.ndarray, np.n
     """Lens softness everywhere, and for some subjects a shallow depth of field."""
     layers = blur(np.dstack([canvas.premultiplied, canvas.alpha]), rng.uniform(0.3, 0.8))
     if rng.random() < 0.35:
-        for sigma in np.cumprod([rng.uniform(0.7, 1.5), rng.uniform(1, 2.5)]):
+        for sigma in np.cumprod([log_uniform(rng, 0.7, 2.2), rng.uniform(1, 2.5)]):
             depth = np.clip(fractal_noise(rng, canvas.size, 250, 0.2) + 0.3, 0, 1)
             layers = composite(blur(layers, sigma), depth, layers)
     return layers[..., :3], layers[..., 3]

@@ -26,6 +26,7 @@ def noise(rng: np.random.Generator, size: int, scale: float, stretch: float = 1)
 def fractal_noise(
     rng: np.random.Generator, size: int, scale: float, roughness: float = 0.5
 ) -> np.ndarray:
+    """`noise` plus finer octaves, each `roughness` times as strong as the one before."""
     field = noise(rng, size, scale)
     for octave in range(1, min(5, int(np.log(scale) / np.log(2.5)) + 1)):
         field += roughness**octave * noise(rng, size, scale / 2.5**octave)
@@ -33,6 +34,7 @@ def fractal_noise(
 
 
 def blur(pixels: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian blur. A wide one is done at a smaller size, to be quick."""
     if sigma < 4:
         return cv2.GaussianBlur(pixels, (0, 0), max(sigma, 0.01))
     small = resize(pixels, tuple(1 + int(side * 2 / sigma) for side in pixels.shape[:2]))
