@@ -20,6 +20,7 @@ import cv2
 import numpy as np
 import pymatting
 from absl import app, flags
+from cases import resaved_as_jpeg
 from measure import measure_process
 
 from deeplab_matting import load_matter
@@ -80,16 +81,6 @@ def mean_errors(entrant: Entrant, cases: list[Case], *keys: str) -> list[float]:
 
 
 def accuracy(_: Path) -> str:
-    def as_jpeg(case: Case) -> Case:
-        data = cv2.imencode(".jpg", case.photo.rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
-        return Case(
-            case.name,
-            read_photo(cv2.imdecode(data, 1)[..., ::-1]),
-            case.trimap,
-            case.alpha,
-            linear_light=True,
-        )
-
     first, second = benchmark_cases(), benchmark_cases("Trimap2")
     peers = {"closed-form": "cf", "KNN": "knn", "shared sampling": "sm"}
     rows: list[list[markdown.Cell]] = [
@@ -97,7 +88,7 @@ def accuracy(_: Path) -> str:
             name,
             *mean_errors(entrant, first, "sad", "mse", "grad", "conn"),
             *mean_errors(entrant, second, "sad"),
-            *mean_errors(entrant, list(map(as_jpeg, first)), "sad"),
+            *mean_errors(entrant, list(map(resaved_as_jpeg, first)), "sad"),
         ]
         for name, entrant in (
             ours() | {f"pymatting {k}": peer(v) for k, v in peers.items()}

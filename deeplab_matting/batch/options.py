@@ -57,14 +57,14 @@ class Loading(Settings):
     ).field()
     model: str | None = Setting("An exported model's folder, in place of --method.").field()
     precision: str = Setting(
-        "For --model: float32, bfloat16, or auto for bfloat16 where this CPU is faster with it.",
+        "For the paper's network: float32, bfloat16, or auto for whichever this CPU runs faster.",
         str.lower,
     ).field("auto")
-    memory_gb: float = Setting("For --model: larger photos are tiled.", number, not_negative).field(
-        6.0
-    )
+    memory_gb: float = Setting(
+        "For the paper's network: larger photos are tiled.", number, not_negative
+    ).field(6.0)
     canvas: int = Setting(
-        "For --model: pad to this square, untiled. The authors use 2101.",
+        "For the paper's network: pad to this square, untiled. The authors use 2101.",
         whole_number,
         not_negative,
     ).field(0)

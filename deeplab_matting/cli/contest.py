@@ -2,12 +2,12 @@
 
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from absl import flags
 
 from deeplab_matting.batch.options import Loading, Options
-from deeplab_matting.cli import process, shared_flags
+from deeplab_matting.cli import shared_flags
 from deeplab_matting.errors import InputError
 from deeplab_matting.methods.table import DEFAULT_METHOD
 
@@ -56,7 +56,6 @@ def load(values: flags.FlagValues, guide: str = "trimap") -> tuple["Dataset", di
     from deeplab_matting.evaluation import entrants
     from deeplab_matting.evaluation.datasets import open_dataset
     from deeplab_matting.evaluation.guides import with_guides
-    from deeplab_matting.matter import load_matter
 
     if not values.dataset:
         raise InputError("--dataset is required; give a folder with image/ and trimap/.")
@@ -78,13 +77,15 @@ def load(values: flags.FlagValues, guide: str = "trimap") -> tuple["Dataset", di
         entrants.from_folder(folder, list(dataset.cases)) for folder in values.predictions
     ]
     loading = shared_flags.read_settings(values, Loading, method=None, model=None)
-    finding: dict[str, Any] = {
-        "weights_dir": loading.weights_dir,
-        "subject_head": loading.subject_head,
-    }
-    process.import_numba_alone()
+    # The network's settings are not for the other methods that stand beside it.
+    plain = Loading(weights_dir=loading.weights_dir, subject_head=loading.subject_head)
     loaded = [
-        *(load_matter(method, **finding) for method in methods),
+        *(
+            shared_flags.load(
+                dataclasses.replace(loading if name == "context_aware" else plain, method=name)
+            )
+            for name in methods
+        ),
         *(shared_flags.load(dataclasses.replace(loading, model=model)) for model in values.model),
     ]
     return dataset, dict(

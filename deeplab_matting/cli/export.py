@@ -10,7 +10,8 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "checkpoint",
         None,
-        "A run's folder, its best/ folder, or the authors' TF1 checkpoint.",
+        "A run's folder, its best/ folder, the authors' TF1 checkpoint, or `bundled` for the "
+        "trained network of --method=context_aware.",
         values,
         required=True,
     )

@@ -46,6 +46,7 @@ class Dice:
         return low + (high - low) * next(self._numbers)
 
     def below(self, limit: int | tf.Tensor) -> tf.Tensor:
+        """A whole number from 0 to `limit` - 1."""
         return tf.minimum(tf.cast(self.uniform() * tf.cast(limit, tf.float32), tf.int32), limit - 1)
 
 

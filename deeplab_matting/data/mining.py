@@ -27,6 +27,7 @@ def mine_patches(rgba: np.ndarray, size: int) -> Iterator[np.ndarray]:
 
 
 def pyramid_shapes(shape: tuple[int, ...], size: int) -> Iterator[tuple[int, int]]:
+    """Shapes that shrink by a tenth each, while a patch fits. A small source is first enlarged."""
     scale = 1.0 if min(shape) >= size else _ENLARGED_SHORT_SIDE * size / min(shape)
     while min(scaled_shape(shape, scale)) >= size:
         yield scaled_shape(shape, scale)

@@ -19,6 +19,7 @@ from deeplab_matting.imaging.view_layout import DINO_GRID, FEATURE_SHAPE, HEAD_S
 # Decoding costs more than all the rest, so each record gives several samples.
 _SAMPLES_PER_RECORD = 4
 _SHUFFLED_SAMPLES = 256
+_LEAST_KNOWN, _GUESSED_EVERY = 0.03, 12
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,9 +33,11 @@ class Stream:
     seed: tuple[int, int] = (0, 0)  # the run's seed, and the step that it resumed at
     worker: int = 0
     workers: int = 1
+    hints: bool = True  # whether the model is given a scene's classical hints
 
 
 def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
+    """Endless float32 batches [N, H, W, channels] in 0..1. Only patches take `augmentation`."""
     indexes = records.read_indexes(stream.records_dir)
     seed = hash((*stream.seed, stream.worker)) % 2**31
 
@@ -76,7 +79,7 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
         version = next(iter(indexes.values())).hints
 
         def sample(scene: tf.Tensor, dice_seed: tf.Tensor) -> Sample:
-            return scene_sample(scene, dice_seed, stream.crop_size, version)
+            return scene_sample(scene, dice_seed, stream.crop_size, version, stream.hints)
     else:
         patches = decoded(stream.kind, lambda data, _: tf.io.decode_png(data, 4))
         photos = decoded("backgrounds", lambda data, _: tf.io.decode_jpeg(data, 3))
@@ -91,10 +94,14 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
         lambda number, scene: sample(scene, tf.stack([tf.constant(seed, tf.int64), number])),
         num_parallel_calls=tf.data.AUTOTUNE,
     )
+    if stream.kind == "scenes" and not stream.hints:
+        samples = samples.enumerate().filter(_worth_learning).map(lambda _, sample: sample)
     return samples.batch(stream.batch_size, drop_remainder=True).prefetch(2)
 
 
-def scene_sample(scene: tf.Tensor, seed: tf.Tensor, size: int, version: int) -> Sample:
+def scene_sample(
+    scene: tf.Tensor, seed: tf.Tensor, size: int, version: int, hints: bool = True
+) -> Sample:
     """Crop, mirror and recolour a scene in the ways that leave its classical hints valid."""
     layout = scenes.LAYOUTS[version]
     dice, channels, count = Dice(seed), channel_numbers(layout), channel_count(layout)
@@ -117,7 +124,7 @@ def scene_sample(scene: tf.Tensor, seed: tf.Tensor, size: int, version: int) -> 
         return tf.reshape(picked, [size, size, sum(map(len, parts))])
 
     return {
-        "hints": pick(*HINTS[version]),
+        **({"hints": pick(*HINTS[version])} if hints else {}),
         "image": pick("image"),
         "trimap": pick("trimap"),
         "alpha": pick("true_alpha"),
@@ -143,6 +150,15 @@ def view_sample(view: tf.Tensor, seed: tf.Tensor, mirror: bool) -> Sample:
         "alpha": alpha,
         "foreground": image,
     }
+
+
+def _worth_learning(number: tf.Tensor, sample: Sample) -> tf.Tensor:
+    """Without hints, a crop that lacks a known region can only be guessed, and its large errors
+    drown the others. A few are kept, for glass and for wide bands.
+    """
+    regions = sample["trimap"] < 0.25, sample["trimap"] > 0.75
+    shares = [tf.reduce_mean(tf.cast(region, tf.float32)) for region in regions]
+    return (tf.minimum(*shares) >= _LEAST_KNOWN) | (number % _GUESSED_EVERY == 0)
 
 
 def _echo(value: tf.Tensor | tuple[tf.Tensor, ...]) -> tf.data.Dataset:

@@ -31,6 +31,8 @@ _SCENES_IF_GENERATED = 3  # at most: a new subject costs little more than a scen
 
 @dataclasses.dataclass(frozen=True)
 class PrepareOptions:
+    """The flags of `prepare`; see docs/training.md."""
+
     foregrounds: str | None = None
     backgrounds: str | None = None  # generated if absent
     synthetic: int = 0  # how many foregrounds to generate

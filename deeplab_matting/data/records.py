@@ -26,6 +26,8 @@ _SHARD = re.compile(r"(validation_)?(patches|backgrounds|scenes|views)-\d{5}\.tf
 
 @dataclasses.dataclass
 class Index:
+    """`records.json`: the sizes, and how many examples of each kind there are."""
+
     patch_size: int
     scene_size: int
     shards: int
@@ -43,6 +45,7 @@ def shard_path(folder: str, kind: str, shard: int) -> str:
 
 
 def has_records(folder: str) -> bool:
+    """Whether `prepare` has finished there."""
     return tf.io.gfile.exists(tf.io.gfile.join(folder, _INDEX))
 
 
@@ -73,6 +76,7 @@ def _read_one(folder: str) -> Index:
 
 
 def parse_data(example: tf.Tensor) -> tf.Tensor:
+    """The `data` bytes of a serialised example."""
     features = {"data": tf.io.FixedLenFeature([], tf.string)}
     return tf.io.parse_single_example(example, features)["data"]
 
@@ -102,6 +106,7 @@ class RecordWriter:
         self.index.counts[kind] = count + 1
 
     def finish(self) -> None:
+        """Write the index, which marks the records as whole."""
         for writer in self._writers.values():
             writer.close()
         index = versioned_json(dataclasses.asdict(self.index), FORMAT_VERSION)

@@ -44,6 +44,8 @@ class Subject:
 
 @dataclasses.dataclass(frozen=True)
 class Source:
+    """A subject that is read, or generated, only when it is wanted."""
+
     name: str
     load: Callable[[np.random.Generator], Subject]
     generated: bool = False
@@ -75,6 +77,8 @@ def find_sources(root: PathLike, labels: LabelsLike | None = None) -> list[Sourc
 
 
 def generated_sources(count: int, size: int, photos: PhotoSource | None) -> list[Source]:
+    """`count` subjects of `size` px a side, some painted with crops of `photos`."""
+
     def load(rng: np.random.Generator) -> Subject:
         return Subject(*generate_subject(rng, size, photos))
 

@@ -10,15 +10,15 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.exporting.checking import (
     FLOAT32_TOLERANCE,
     REDUCED_TOLERANCE,
+    full_precision,
     probe,
     require_agreement,
 )
-from deeplab_matting.exporting.litert import write_litert
+from deeplab_matting.exporting.litert import write_litert, write_weights
 from deeplab_matting.exporting.refiner import export_refiner
 from deeplab_matting.exporting.signatures import ServingModule
 from deeplab_matting.exporting.subject_head import export_subject_head
 from deeplab_matting.exporting.window import Window
-from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.files import PathLike
 from deeplab_matting.imaging.ownership import Permission
 from deeplab_matting.imaging.photo import to_float
@@ -39,6 +39,8 @@ from deeplab_matting.runtime.manifest import (
 
 @dataclasses.dataclass(frozen=True)
 class ExportOptions:
+    """The flags of `export`; see docs/serving.md."""
+
     format: str | None = None  # "saved_model" or "tflite"; by default the first that suits
     precision: str = "float32"  # of a SavedModel's signatures
     max_pixels: int = MAX_REQUEST_PIXELS
@@ -62,6 +64,7 @@ def export_model(
     export_dir: PathLike,
     options: ExportOptions | None = None,
 ) -> Manifest:
+    """Write `model` as a draft, run it beside the checkpoint, and only then give it its name."""
     options = options or ExportOptions()
     folder = check_destination(export_dir, options.overwrite)
     litert_only = not isinstance(model, ContextAwareNetwork)
@@ -70,7 +73,7 @@ def export_model(
     is_litert = litert_only or options.format == "tflite"
     if is_litert and options.precision != "float32":
         raise InputError("LiteRT models run in float32; leave --precision out.")
-    with folder.draft() as draft:
+    with folder.draft() as draft, full_precision():
         if isinstance(model, Refiner):
             manifest = export_refiner(model, draft)
         elif isinstance(model, SubjectHead):
@@ -92,18 +95,22 @@ def _export_network(network: ContextAwareNetwork, folder: Path, options: ExportO
         pooled_channels=window.pooled_channels,
         floats_per_pixel=int(activations),
         parameters=network.count_params(),
+        network=dataclasses.asdict(sizes),
     )
     module = ServingModule(window, options.precision, options.max_pixels)
     if manifest.format == "tflite":
         write_litert(window.with_weights("float32").get_concrete_function(), module, folder)
+        if sizes.two_alphas:  # such networks are small
+            write_weights(network, folder, "float32")
     else:
         _write_saved_model(window, module, folder)
 
     rgb, trimap = probe((97, 113))
     expected = network({"image": to_float(rgb)[None], "trimap": to_float(trimap)[None, ..., None]})
+    expected["alpha"] = expected.pop("stored_alpha", expected["alpha"])
 
     def exported(precision: str) -> tuple[np.ndarray, np.ndarray]:
-        return ContextAwareMethod(manifest, NetworkOptions(precision))(rgb, Guide(trimap))[:2]
+        return ContextAwareMethod(manifest, NetworkOptions(precision)).run_network(rgb, trimap)
 
     def errors(alpha: np.ndarray, foreground: np.ndarray) -> dict[str, np.ndarray]:
         results = {"alpha": alpha, "foreground": foreground}

@@ -4,11 +4,11 @@ import contextlib
 import io
 from pathlib import Path
 
+import safetensors.numpy
 import tensorflow as tf
 
-from deeplab_matting.runtime.manifest import (
-    LITERT_MODEL,
-)
+from deeplab_matting.modeling.layers import Block
+from deeplab_matting.runtime.manifest import LITERT_MODEL, REFINER_WEIGHTS
 
 
 def write_litert(
@@ -25,3 +25,9 @@ def write_litert(
         converter.target_spec.supported_types = [tf.float16]
     with contextlib.redirect_stdout(io.StringIO()):
         (folder / LITERT_MODEL).write_bytes(converter.convert())
+
+
+def write_weights(model: Block, folder: Path, dtype: str = "float16") -> None:
+    """The variables once more, by name, since training cannot start from a LiteRT model."""
+    weights = {name: v.numpy().astype(dtype) for name, v in model.named_variables().items()}
+    (folder / REFINER_WEIGHTS).write_bytes(safetensors.numpy.save(weights))

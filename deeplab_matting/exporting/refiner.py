@@ -3,26 +3,21 @@
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 import tensorflow as tf
 
 from deeplab_matting.classical.hints import compute_hints
 from deeplab_matting.exporting.checking import REDUCED_TOLERANCE, probe, require_agreement
-from deeplab_matting.exporting.litert import write_litert
+from deeplab_matting.exporting.litert import write_litert, write_weights
 from deeplab_matting.imaging.hint_layout import HINTS, channel_count
 from deeplab_matting.imaging.photo import to_float
 from deeplab_matting.imaging.trimap import UNKNOWN
 from deeplab_matting.modeling.refiner import Refiner
 from deeplab_matting.runtime.litert import LiteRtModel
-from deeplab_matting.runtime.manifest import (
-    REFINER_WEIGHTS,
-    Manifest,
-)
+from deeplab_matting.runtime.manifest import Manifest
 
 
 def export_refiner(refiner: Refiner, folder: Path) -> Manifest:
     """The LiteRT model, and its weights once more as float16 tensors for fine-tuning."""
-
     version = refiner.options.hints
 
     def refine(hints: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -35,8 +30,7 @@ def export_refiner(refiner: Refiner, folder: Path) -> Manifest:
     # A refiner of the first hints is exported as it always was, so that its mattes stay the same.
     stored = "float16" if version == 1 else "int8"
     write_litert(module.refine.get_concrete_function(), module, folder, stored)
-    weights = {name: v.numpy().astype(np.float16) for name, v in refiner.named_variables().items()}
-    (folder / REFINER_WEIGHTS).write_bytes(safetensors.numpy.save(weights))
+    write_weights(refiner, folder)
 
     manifest = Manifest(
         folder, "refiner", "tflite", parameters=refiner.count_params(), hints=version

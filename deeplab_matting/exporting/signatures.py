@@ -12,21 +12,32 @@ from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN
 
 
 class ServingModule(tf.Module):
+    """What TensorFlow Serving calls: checks, the network, and the finish that `Matter` gives."""
+
     def __init__(self, window: Window, precision: str, max_pixels: int) -> None:
         super().__init__()
         self.weights = window.weights
         self._max_pixels, self._pooled_channels = max_pixels, window.pooled_channels
+        self._two_alphas = window.two_alphas
+        if self._two_alphas:
+            self.linear_light = self._signature("alpha")
+        self.matte = self._signature("stored_alpha" if self._two_alphas else "alpha")
         # A bound method is not tracked, so the network is saved once, inside `matte`.
         self._window = window.with_weights(precision).__call__
 
     def signatures(self) -> dict[str, tf.types.experimental.ConcreteFunction]:
-        return {
-            "serving_default": self.matte.get_concrete_function(),
-            "cutout_png": self.cutout_png.get_concrete_function(),
-        }
+        functions = {"serving_default": self.matte, "cutout_png": self.cutout_png}
+        if self._two_alphas:
+            functions["linear_light"] = self.linear_light
+        return {name: function.get_concrete_function() for name, function in functions.items()}
 
-    @tf.function(input_signature=[IMAGE, TRIMAP], autograph=False)
-    def matte(self, image: tf.Tensor, trimap: tf.Tensor) -> Outputs:
+    def _signature(self, alpha_name: str) -> tf.types.experimental.PolymorphicFunction:
+        def matte(image: tf.Tensor, trimap: tf.Tensor) -> Outputs:
+            return self._pinned(image, trimap, alpha_name)
+
+        return tf.function(matte, [IMAGE, TRIMAP], autograph=False)
+
+    def _pinned(self, image: tf.Tensor, trimap: tf.Tensor, alpha_name: str) -> Outputs:
         shape = tf.shape(trimap)
         same = tf.reduce_all(tf.shape(image)[:3] == shape)
         trimap = require(
@@ -41,7 +52,7 @@ class ServingModule(tf.Module):
             own = -tf.ones([shape[0], self._pooled_channels])
             outputs = self._window(image, trimap, box, 0, own)
         alpha = tf.where(
-            trimap == UNKNOWN, outputs["alpha"], tf.cast(trimap == FOREGROUND, tf.float32)
+            trimap == UNKNOWN, outputs[alpha_name], tf.cast(trimap == FOREGROUND, tf.float32)
         )
         shown = tf.reduce_max(alpha, [1, 2]) > INVISIBLE
         black = tf.reduce_all(trimap == 0, [1, 2])
@@ -58,6 +69,7 @@ class ServingModule(tf.Module):
         autograph=False,
     )
     def cutout_png(self, image_bytes: tf.Tensor, trimap_bytes: tf.Tensor) -> Outputs:
+        """N photos and N trimaps as JPEG or PNG files give `png_bytes`, N RGBA files."""
         paired = tf.size(image_bytes) == tf.size(trimap_bytes)
         files = require(paired, image_bytes, "Send one trimap for each image."), trimap_bytes
         pngs = tf.map_fn(

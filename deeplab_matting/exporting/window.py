@@ -12,6 +12,8 @@ TRIMAP = tf.TensorSpec([None, None, None], tf.uint8, "trimap")
 
 
 class Window:
+    """`weights` holds each convolution's folded kernel and bias, in turn."""
+
     def __init__(self, network: ContextAwareNetwork) -> None:
         folded = network.folded_weights()
         self._network, self._scopes = network, list(folded)
@@ -21,6 +23,7 @@ class Window:
             for kernel_and_bias in folded.values()
             for tensor in kernel_and_bias
         ]
+        self.two_alphas = network.options.two_alphas
         encoders = 1 + network.options.context_encoder
         self.pooled_channels = encoders * network.matting_encoder.backbone.channels
         self._inputs = [
@@ -90,10 +93,8 @@ class Window:
         else:
             foreground = _crop(colours, corner, shape)
         results = {
-            "alpha": outputs["alpha"][:, : shape[0], : shape[1], 0],
-            "foreground": foreground,
-            "means": tf.concat([mean, *means], axis=1),
-        }
+            name: outputs[name][:, : shape[0], : shape[1], 0] for name in outputs if "alpha" in name
+        } | {"foreground": foreground, "means": tf.concat([mean, *means], axis=1)}
         return {name: tf.identity(tensor, name) for name, tensor in results.items()}
 
 

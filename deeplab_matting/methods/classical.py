@@ -25,8 +25,12 @@ class _ClassicalMethod:
 
 
 class SparseMethod(_ClassicalMethod):
+    """Johnson et al.'s sparse codes, smoothed by the matting Laplacian."""
+
     solve = staticmethod(sparse_alpha)
 
 
 class ClosedFormMethod(_ClassicalMethod):
+    """Levin et al.'s closed-form matting."""
+
     solve = staticmethod(closed_form_alpha)

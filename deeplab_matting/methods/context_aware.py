@@ -10,21 +10,33 @@ import numpy as np
 from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.errors import InputError
 from deeplab_matting.guides.guide import Guide
+from deeplab_matting.imaging.colours import resize
 from deeplab_matting.imaging.photo import describe_size, to_float, to_uint8
 from deeplab_matting.imaging.tiles import Box, Tile, paste_tiles, plan_tiles
 from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN
-from deeplab_matting.methods.method import Estimate, NetworkOptions
+from deeplab_matting.methods.method import Estimate, Layers, NetworkOptions
+from deeplab_matting.methods.scales import halved_trimap, has_wide_band, narrowed, with_level_of
 from deeplab_matting.runtime.litert import LiteRtModel
 from deeplab_matting.runtime.manifest import Manifest
 from deeplab_matting.threads import core_count
 
 RunWindow = Callable[..., dict[str, np.ndarray]]  # an export's copy of `Window.compute`
 
-_MARGIN = 96  # pixels that the matting encoder sees beyond those we keep
-_CONTEXT_MARGIN = 256  # and the context encoder beyond those
-_STEP = 64  # windows come in few sizes, so that the runtime's caches stop growing
 _SAMPLE_SIDE, _SAMPLES_A_SIDE = 193, 4
 _PHOTO_BYTES_PER_PIXEL = 48
+
+
+class _Reach(NamedTuple):
+    """How a photo is cut into windows, in pixels."""
+
+    margin: int  # what the matting encoder sees beyond the pixels that we keep
+    context: int  # and the context encoder beyond those
+    step: int  # windows come in few sizes, so that the runtime's caches stop growing
+    most: int  # a tile's side
+
+
+_PAPER_REACH = _Reach(96, 256, 64, 1 << 15)
+_SCENE_REACH = _Reach(24, 0, 16, 448)  # it has learnt from scenes, and never saw farther
 
 
 class _Bytes(NamedTuple):
@@ -43,11 +55,15 @@ _MEMORY = {
 
 
 class ContextAwareMethod:
+    """Runs the whole photo or tiles of its unknown region, whichever is cheaper and fits."""
+
     needs: tuple[int, ...] = ()
-    removes_spill = False
 
     def __init__(self, manifest: Manifest, options: NetworkOptions) -> None:
         self._manifest, self._options = manifest, options
+        self.removes_spill = manifest.two_alphas  # older exports keep the matte that they gave
+        self._pools = manifest.network.get("image_pooling", True)
+        self._reach = _SCENE_REACH if manifest.two_alphas else _PAPER_REACH
         self._one_at_a_time = threading.Lock()  # or the budget would be spent twice
         if manifest.format == "tflite":
             if options.precision == "bfloat16":
@@ -63,28 +79,46 @@ class ContextAwareMethod:
 
     def __call__(self, rgb: np.ndarray, guide: Guide, linear_light: bool = False) -> Estimate:
         trimap = guide.trimap
+        solve = self._coarse_to_fine if self._manifest.two_alphas else self.run_network
         with self._one_at_a_time:
-            alpha, foreground = self._run(to_uint8(rgb), trimap)
+            alpha, foreground = solve(to_uint8(rgb), trimap, linear_light)
         if not self._manifest.has_foreground:
             alpha = np.where(trimap == UNKNOWN, alpha, trimap == FOREGROUND)
             foreground = estimate_layers(to_float(rgb), alpha)[0]
         return Estimate(alpha, foreground, trimap)
 
-    def _run(self, rgb: np.ndarray, trimap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _coarse_to_fine(self, rgb: np.ndarray, trimap: np.ndarray, linear_light: bool) -> Layers:
+        """Layers that are valid everywhere."""
+        coarse = None
+        if has_wide_band(trimap) and not self._options.canvas:
+            small = halved_trimap(trimap)
+            coarse, _ = self._coarse_to_fine(resize(rgb, small.shape), small, linear_light)
+            trimap = narrowed(trimap, trimap == UNKNOWN, coarse)
+        if not (trimap == UNKNOWN).any():
+            return to_float(trimap), to_float(rgb)
+        alpha, foreground = self.run_network(rgb, trimap, linear_light)
+        np.copyto(alpha, trimap == FOREGROUND, where=trimap != UNKNOWN)
+        return alpha if coarse is None else with_level_of(coarse, alpha), foreground
+
+    def run_network(
+        self, rgb: np.ndarray, trimap: np.ndarray, linear_light: bool = False
+    ) -> Layers:
+        """The network's own alpha and foreground for uint8 `rgb`, valid on the unknown pixels."""
+        name = "stored_alpha" if self._manifest.two_alphas and not linear_light else "alpha"
         whole, canvas = Box(0, 0, *trimap.shape), self._options.canvas
         if canvas and max(trimap.shape) > canvas:
             raise InputError(f"A photo of {describe_size(trimap.shape)} needs a larger canvas.")
         tiles = [] if canvas else self._plan(trimap)
         if not tiles:
             outputs = self._compute(rgb, trimap, whole, whole, None)
-            return outputs["alpha"][0], outputs["foreground"][0]
+            return outputs[name][0], outputs["foreground"][0]
 
-        pooled = self._pool(rgb, trimap)
+        pooled = self._pool(rgb, trimap) if self._pools else None
 
         def run(tile: Tile) -> tuple[Tile, tuple[np.ndarray, ...]]:
-            surround = tile.window.grown(_CONTEXT_MARGIN, trimap.shape, _STEP)
+            surround = tile.window.grown(self._reach.context, trimap.shape, self._reach.step)
             outputs = self._compute(rgb, trimap, tile.window, surround, pooled)
-            return tile, (outputs["alpha"][0], outputs["foreground"][0])
+            return tile, (outputs[name][0], outputs["foreground"][0])
 
         results = np.zeros(trimap.shape, np.float32), np.zeros(rgb.shape, np.float32)
         paste_tiles(map(run, self._options.progress(tiles)), results)
@@ -98,11 +132,12 @@ class ContextAwareMethod:
         fixed += _PHOTO_BYTES_PER_PIXEL * trimap.size
         per_pixel = memory.per_activation * manifest.floats_per_pixel
         affordable = (budget * 1e9 - fixed) / per_pixel
-        overhang = 2 * (_MARGIN + _STEP) + 32
-        largest = int(math.sqrt(max(affordable, 0))) - overhang
-        plans: list[list[Tile]] = [[]] if trimap.size <= affordable else []
+        margin, _, step, most = self._reach
+        overhang = 2 * (margin + step) + 32
+        largest = min(int(math.sqrt(max(affordable, 0))) - overhang, most)
+        plans: list[list[Tile]] = [[]] if trimap.size <= min(affordable, most**2) else []
         sizes = [largest // parts for parts in (1, 2, 3, 4) if largest // parts >= 128]
-        plans += [plan_tiles(trimap == UNKNOWN, size, _MARGIN, _STEP) for size in sizes]
+        plans += [plan_tiles(trimap == UNKNOWN, size, margin, step) for size in sizes]
         if not plans:
             needed = (fixed + per_pixel * min(trimap.size, (128 + overhang + 1) ** 2)) / 1e9
             raise InputError(
@@ -111,7 +146,7 @@ class ContextAwareMethod:
             )
 
         def cost(tiles: list[Tile]) -> int:
-            pooling = (_SAMPLE_SIDE * _SAMPLES_A_SIDE) ** 2
+            pooling = self._pools * (_SAMPLE_SIDE * _SAMPLES_A_SIDE) ** 2
             return pooling + sum(math.prod(t.window.shape) for t in tiles) if tiles else trimap.size
 
         return min(plans, key=cost)

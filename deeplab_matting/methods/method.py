@@ -13,6 +13,9 @@ from deeplab_matting.imaging.tiles import Tile
 PRECISIONS = ("auto", "float32", "bfloat16")
 
 
+Layers = tuple[np.ndarray, np.ndarray]  # alpha and foreground
+
+
 class Estimate(NamedTuple):
     """New arrays, of which only the pixels that `trimap` leaves unknown are used."""
 
@@ -22,6 +25,8 @@ class Estimate(NamedTuple):
 
 
 class Method(Protocol):
+    """A way from a photo and its guide to alpha and foreground; table.py lists them."""
+
     needs: tuple[int, ...]  # the labels that a trimap must hold some of
     removes_spill: bool
 
@@ -33,6 +38,8 @@ class Method(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class NetworkOptions:
+    """How the paper's network is run; see docs/serving.md."""
+
     precision: str = "auto"  # bfloat16 where this CPU has instructions for it
     memory_gb: float = 6.0
     canvas: int = 0  # pad to this square and compute every pixel, as the authors' demo does

@@ -3,9 +3,7 @@
     guide -> hints (classical/hints.py) -> network, in tiles (modeling/refiner.py)
           -> closing steps (closing.py) -> for a mask, strands that leave its band (strands.py)
 
-A large photo's unknown band is wider than the network can see across, so it is solved at half
-size first. That settles the pixels which are plainly one side or the other, and the broad
-opacity of soft regions. The full-size pass supplies the detail.
+A large photo, or one with a wide band, is solved at half size first (scales.py).
 """
 
 import dataclasses
@@ -25,24 +23,25 @@ from deeplab_matting.imaging.trimap import (
     BACKGROUND,
     FOREGROUND,
     UNKNOWN,
-    depth_inside,
     trimap_around,
-    trimap_from_regions,
 )
 from deeplab_matting.methods.closing import explain_photo, keep_outline
-from deeplab_matting.methods.method import Estimate
+from deeplab_matting.methods.method import Estimate, Layers
+from deeplab_matting.methods.scales import (
+    SETTLED,
+    halved_trimap,
+    has_wide_band,
+    narrowed,
+    with_level_of,
+)
 from deeplab_matting.methods.strands import follow_strands
 from deeplab_matting.runtime.litert import LiteRtModel
 from deeplab_matting.runtime.manifest import Manifest
 from deeplab_matting.threads import core_count, map_ahead
 
-Layers = tuple[np.ndarray, np.ndarray]  # alpha and foreground
-
 _MOST_AT_ONCE = 1_000_000  # pixels
-_DEEPEST_BAND = 16  # mean distance to a known pixel; about the most seen in training
 _HINT_TILE, _HINT_MARGIN = 768, 48
 _NETWORK_TILES = (416, 320, 256)  # whichever covers the band in the fewest pixels
-_SETTLED, _SETTLED_RADIUS = 0.015, 4  # in alpha, and in coarse pixels
 _SURROUNDINGS = 32  # pixels, and a third of the subject's size
 _FINAL_RADIUS = 3  # of the trimap that a mask's matte is described by
 
@@ -59,6 +58,8 @@ class _Problem:
 
 
 class RefinedMethod:
+    """Runs a refiner's export, of either version of the hints."""
+
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
         self._network = LiteRtModel(manifest, threads=1)
@@ -88,7 +89,7 @@ class RefinedMethod:
         )
         alpha[box], foreground[box] = layers
         # The band alone would lose what the mask knew, so the matte's own trimap is given back.
-        tight, trimap = trimap_around(layers[0], _FINAL_RADIUS, _SETTLED), loose.copy()
+        tight, trimap = trimap_around(layers[0], _FINAL_RADIUS, SETTLED), loose.copy()
         np.copyto(trimap[box], tight, where=(part == UNKNOWN) | reachable[box])
         return Estimate(alpha, foreground, trimap)
 
@@ -129,10 +130,8 @@ class RefinedMethod:
         small = _halved(problem)
         coarse, coarse_colours = self._solve(small)
         cv2.copyTo(to_float(small.rgb), (coarse == 1).view(np.uint8), coarse_colours)
-        settled = trimap_around(coarse, _SETTLED_RADIUS, _SETTLED)
-        settled = cv2.resize(settled, trimap.shape[::-1], interpolation=cv2.INTER_NEAREST)
         undecided = trimap == UNKNOWN if reachable is None else (trimap == UNKNOWN) | reachable
-        trimap = np.where(undecided, settled, trimap)
+        trimap = narrowed(trimap, undecided, coarse)
 
         def run(window: Box) -> Layers:
             labels = np.ascontiguousarray(trimap[window.slices])
@@ -147,11 +146,7 @@ class RefinedMethod:
             alpha, foreground = self._refine(
                 _Problem(rgb[window.slices], labels, problem.linear_light, part)
             )
-            # A window sees little of a wide soft region, so its broad opacity drifts. The coarse
-            # pass saw all of it: take that level, in soft pixels only, and keep the detail.
-            drift = cv2.GaussianBlur(coarse[half] - resize(alpha, coarse[half].shape), (0, 0), 3)
-            softness = np.minimum(8 * alpha * (1 - alpha), 1)
-            return np.clip(alpha + softness * resize(drift, alpha.shape), 0, 1), foreground
+            return with_level_of(coarse[half], alpha), foreground
 
         return _in_tiles(run, plan_tiles(trimap == UNKNOWN, _HINT_TILE, _HINT_MARGIN), trimap)
 
@@ -159,8 +154,7 @@ class RefinedMethod:
 def _fits_one_pass(trimap: np.ndarray, stride: int) -> bool:
     if trimap.size > _MOST_AT_ONCE:
         return min(trimap.shape) < stride
-    unknown = trimap == UNKNOWN
-    return min(trimap.shape) < 400 or depth_inside(unknown).sum() <= _DEEPEST_BAND * unknown.sum()
+    return not has_wide_band(trimap)
 
 
 def _in_tiles(run: Callable[[Box], Layers], tiles: list[Tile], trimap: np.ndarray) -> Layers:
@@ -173,15 +167,7 @@ def _in_tiles(run: Callable[[Box], Layers], tiles: list[Tile], trimap: np.ndarra
 
 
 def _halved(problem: _Problem) -> _Problem:
-    """Known where all four pixels are, unless that would lose a region altogether."""
-    padded = np.pad(problem.trimap, [(0, side % 2) for side in problem.trimap.shape], "edge")
-    corners = [padded[y::2, x::2] for y in (0, 1) for x in (0, 1)]
-    darkest, lightest = np.minimum.reduce(corners), np.maximum.reduce(corners)
-    foreground, background = darkest == FOREGROUND, lightest == BACKGROUND
-    trimap = trimap_from_regions(
-        foreground if foreground.any() else lightest == FOREGROUND,
-        background if background.any() else darkest == BACKGROUND,
-    )
+    trimap = halved_trimap(problem.trimap)
     mask, reachable = problem.mask, problem.reachable
     return _Problem(
         resize(problem.rgb, trimap.shape),

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from deeplab_matting.methods.method import Method, NetworkOptions
 
 BUNDLED_REFINER = Path(__file__).parents[1] / "assets" / "refiner"
+BUNDLED_CONTEXT_AWARE = BUNDLED_REFINER.with_name("context_aware")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,7 +10,7 @@ from keras import ops
 
 from deeplab_matting.modeling.aspp import Aspp
 from deeplab_matting.modeling.decoder import CONTEXT_CHANNELS, ContextPath, Decoder
-from deeplab_matting.modeling.layers import INFERENCE, Block, Mode, Tensor
+from deeplab_matting.modeling.layers import INFERENCE, Block, Mode, Tensor, take_channels
 from deeplab_matting.modeling.xception import Xception
 
 CONTEXT_SCOPE, MATTING_SCOPE = "comp/encoder", "patch/encoder"
@@ -27,6 +27,11 @@ class ContextAwareOptions:
     aspp_channels: int = 256
     decoder_channels: int = 64
     skip_channels: int = 48
+    # The rest are not in the paper. They let a narrow network learn the most in an hour.
+    most_channels: int = 8192  # cuts the backbone's wide tail
+    alpha_widening: int = 1  # of the alpha decoder at a quarter size; it tapers to 1 at full size
+    image_pooling: bool = True  # a small crop's mean is unlike a photo's
+    two_alphas: bool = False  # both kinds, learnt from scenes; colours as changes to the photo's
 
 
 class Encoder(Block):
@@ -34,8 +39,11 @@ class Encoder(Block):
 
     def __init__(self, scope: str, output_stride: int, options: ContextAwareOptions) -> None:
         super().__init__()
-        self.backbone = Xception(scope, output_stride, options.width, options.middle_units)
+        self.backbone = Xception(
+            scope, output_stride, options.width, options.middle_units, options.most_channels
+        )
         self.aspp = Aspp(scope, self.backbone.channels, options.aspp_channels)
+        self.pools = options.image_pooling
 
     def call(
         self, x: Tensor, mode: Mode, pooled: Tensor | None = None
@@ -45,6 +53,9 @@ class Encoder(Block):
         A tile passes the whole photo's mean as `pooled`; negative values there mean "my own".
         """
         features, taps = self.backbone(x, mode)
+        if not self.pools:
+            nothing = ops.zeros((ops.shape(x)[0], self.backbone.channels))
+            return self.aspp(features, nothing, mode), taps, nothing
         # Rows first: a bfloat16 sum over a whole image would stall.
         mean = ops.mean(ops.cast(ops.mean(features, axis=2), "float32"), axis=1)
         pooled = mean if pooled is None else ops.where(pooled < 0, mean, pooled)
@@ -52,27 +63,32 @@ class Encoder(Block):
 
 
 class ContextAwareNetwork(Block):
+    """A matting encoder at stride 4 and a context encoder at stride 16 feed both decoders."""
+
     def __init__(self, options: ContextAwareOptions) -> None:
         super().__init__()
         self.options = options
-        widths = options.skip_channels, options.decoder_channels
+        skip, channels = options.skip_channels, options.decoder_channels
         self.matting_encoder = Encoder(MATTING_SCOPE, 4, options)
         taps = self.matting_encoder.backbone.tap_channels
         fused = options.aspp_channels
         if options.context_encoder:
             self.context_encoder = Encoder(CONTEXT_SCOPE, 16, options)
-            self.context_path = ContextPath(options.aspp_channels, taps[1], *widths)
+            self.context_path = ContextPath(options.aspp_channels, taps[1], skip, channels)
             fused += CONTEXT_CHANNELS
         skips = [*taps[::-1], 4]
-        self.alpha_decoder = Decoder("mat", fused, skips, *widths, outputs=1)
+        widening = options.alpha_widening
+        widths = [channels * k for k in (widening, widening, (widening + 1) // 2, 1)]
+        self.alpha_decoder = Decoder("mat", fused, skips, skip, widths, 1 + options.two_alphas)
         if options.foreground_decoder:
-            self.foreground_decoder = Decoder("seg", fused, skips, *widths, outputs=3)
+            self.foreground_decoder = Decoder("seg", fused, skips, skip, [channels] * 4, 3)
 
     def call(
         self, batch: dict[str, Tensor], mode: Mode = INFERENCE, dtype: str = "float32"
     ) -> dict[str, Tensor]:
         """`image` [N, H, W, 3] and `trimap` [N, H, W, 1], both 0..1, give `alpha` [N, H, W, 1]
         and `foreground` [N, H, W, 3], neither clipped nor pinned. Sizes of 16k + 1 suit it best.
+        With `two_alphas`, `alpha` is coverage, and there is a `stored_alpha` too.
         """
         inputs = network_inputs(batch["image"], batch["trimap"], dtype)
         context = self.encode_context(inputs, mode)[0] if self.options.context_encoder else None
@@ -93,9 +109,16 @@ class ContextAwareNetwork(Block):
         if context is not None:
             features = ops.concatenate([features, context], axis=-1)
         skips = [*taps[::-1], inputs]
-        outputs = {"alpha": ops.sigmoid(self.alpha_decoder(features, skips, mode))}
+        alphas = ops.sigmoid(self.alpha_decoder(features, skips, mode))
+        outputs = {"alpha": alphas}
+        if self.options.two_alphas:
+            outputs = {"alpha": take_channels(alphas, 0), "stored_alpha": take_channels(alphas, 1)}
         if self.options.foreground_decoder:
             outputs["foreground"] = self.foreground_decoder(features, skips, mode)
+            if self.options.two_alphas:
+                outputs["foreground"] += (
+                    take_channels(ops.cast(inputs, "float32"), 0, 1, 2) + 1
+                ) / 2
         return outputs, mean
 
 

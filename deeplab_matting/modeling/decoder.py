@@ -24,6 +24,7 @@ class ContextPath(Block):
         )
 
     def call(self, x: Tensor, tap: Tensor, mode: Mode) -> Tensor:
+        """The encoder's features `x`, at the size of its quarter-size `tap`."""
         x = ops.concatenate([self.skip(tap, mode), resize_like(x, tap)], axis=-1)
         for conv in self.convs:
             x = conv(x, mode)
@@ -42,22 +43,23 @@ class Decoder(Block):
         inputs: int,
         skips: list[int],
         skip_channels: int,
-        channels: int,
+        widths: list[int],
         outputs: int,
     ) -> None:
         super().__init__()
         scope = f"patch/{task}_decoder/decoder"
         self.projections, self.first, self.second = [], [], []
-        for stage, skip in enumerate(skips):
+        for stage, (skip, channels) in enumerate(zip(skips, widths, strict=True)):
             name = f"{scope}/decoder_conv{stage}/decoder_conv{stage}"
             self.projections.append(Conv(f"{scope}/feature_projection{stage}", skip, skip_channels))
             self.first.append(Conv(f"{name}_1", skip_channels + inputs, channels, 3))
             self.second.append(Conv(f"{name}_2", channels, channels, 3))
             inputs = channels
         head = f"logits/logits/patch_{task}_logits_4"
-        self.head = Conv(head, channels, outputs, relu=False, epsilon=None, stddev=0.01)
+        self.head = Conv(head, inputs, outputs, relu=False, epsilon=None, stddev=0.01)
 
     def call(self, x: Tensor, skips: list[Tensor], mode: Mode) -> Tensor:
+        """Float32 logits at the size of the last of `skips`, which run from coarse to fine."""
         for stage, skip in enumerate(skips):
             if stage >= 2:
                 x = resize_like(x, skip)

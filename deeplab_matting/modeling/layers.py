@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 Tensor = Any  # a tensor of whichever backend Keras runs on
@@ -32,9 +33,9 @@ class Mode:
     freeze_backbone_statistics: bool = False
     momentum: float = 0.9997
     dropout: float = 0.0
-    # Fold batch norm and run dilated units on sub-grids, where that changes no result.
-    shortcuts: bool = True
-    # Each convolution's kernel and bias by scope, to use in place of the variables.
+    shortcuts: bool = True  # fold batch norm, where that changes no result
+    # Each convolution's kernel and bias by scope, to use in place of the variables. With them,
+    # dilated units run on sub-grids.
     folded: Mapping[str, tuple[Tensor, Tensor]] | None = None
 
 
@@ -107,6 +108,7 @@ class Conv(Block):
             self.variance = self._variable("BatchNorm/moving_variance", channels, "ones", False)
 
     def call(self, x: Tensor, mode: Mode = INFERENCE, on_subgrids: bool = False) -> Tensor:
+        """[N, H, W, inputs] in any float type. On sub-grids the dilation is already done."""
         rate = 1 if on_subgrids else self.rate
         padding = "same"
         if self.stride > 1 and self.size > 1:
@@ -165,6 +167,11 @@ def _kernel_initializer(stddev: float | None) -> keras.initializers.Initializer:
     return (
         keras.initializers.TruncatedNormal(stddev=stddev) if stddev else keras.initializers.Zeros()
     )
+
+
+def take_channels(x: Tensor, *numbers: int) -> Tensor:
+    """As a convolution, since slicing the last axis is slow both to run and to differentiate."""
+    return ops.conv(x, np.eye(x.shape[-1], dtype=np.float32)[None, None, :, numbers])
 
 
 def depth_to_space(x: Tensor) -> Tensor:

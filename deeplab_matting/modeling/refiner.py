@@ -22,7 +22,15 @@ import numpy as np
 from keras import ops
 
 from deeplab_matting.imaging.hint_layout import HINTS, HINTS_VERSION, channel_count, channel_numbers
-from deeplab_matting.modeling.layers import INFERENCE, Block, Conv, Mode, Tensor, depth_to_space
+from deeplab_matting.modeling.layers import (
+    INFERENCE,
+    Block,
+    Conv,
+    Mode,
+    Tensor,
+    depth_to_space,
+    take_channels,
+)
 
 SECOND_SCOPE = "refiner/second/"  # all that the first hints' refiner lacks
 
@@ -48,6 +56,8 @@ class Residual(Block):
 
 
 class Refiner(Block):
+    """A U-Net down to 1/16 size; the module says how its gains become a matte."""
+
     def __init__(self, options: RefinerOptions) -> None:
         super().__init__()
         self.options = options
@@ -94,7 +104,7 @@ class Refiner(Block):
         features = self.fuse(x)
         gains = ops.cast(self.head(features), "float32")
         rgba = _mix(hints, _CLASSICAL) + _mix(gains * _mix(hints, _TERMS), _TERM_TARGETS)
-        outputs = {"alpha": _channels(rgba, 3), "foreground": _channels(rgba, 0, 1, 2)}
+        outputs = {"alpha": take_channels(rgba, 3), "foreground": take_channels(rgba, 0, 1, 2)}
         return outputs | self.second(hints, features, outputs["alpha"]) if second else outputs
 
 
@@ -116,12 +126,13 @@ class Second(Block):
         self.trust = conv("trust", _DETAIL_CHANNELS, 2)
 
     def call(self, hints: Tensor, features: Tensor, coverage: Tensor) -> dict[str, Tensor]:
+        """`alpha` and `stored_alpha` [N, H, W, 1], as corrections to `coverage`."""
         gains, painted, trust = (
             ops.cast(head(features), "float32") for head in (self.gains, self.painted, self.trust)
         )
         alphas = coverage + _mix(gains * _mix(hints, _SECOND_TERMS), _SECOND_TARGETS)
         alphas += ops.sigmoid(4 * trust - 3) * (ops.sigmoid(6 * painted) - alphas)
-        return {"alpha": _channels(alphas, 0), "stored_alpha": _channels(alphas, 1)}
+        return {"alpha": take_channels(alphas, 0), "stored_alpha": take_channels(alphas, 1)}
 
 
 def plain_conv(
@@ -141,11 +152,6 @@ def plain_conv(
 def _mix(x: Tensor, rows: np.ndarray) -> Tensor:
     """Fixed affine combinations of as many channels as `x` has; each row ends with its constant."""
     return ops.add(ops.conv(x, rows[:, : x.shape[-1]].T[None, None]), rows[:, -1])
-
-
-def _channels(x: Tensor, *numbers: int) -> Tensor:
-    """As a convolution, since slicing the last axis is slow both to run and to differentiate."""
-    return ops.conv(x, np.eye(x.shape[-1], dtype=np.float32)[None, None, :, numbers])
 
 
 def _sums(targets: list[int]) -> np.ndarray:

@@ -12,6 +12,8 @@ _EPSILON, _STDDEV = 1e-3, 0.09
 
 
 class UnitSpec(NamedTuple):
+    """One row of DeepLab's table of Xception-65."""
+
     scope: str
     channels: tuple[int, int, int]
     stride: int
@@ -19,6 +21,7 @@ class UnitSpec(NamedTuple):
 
 
 def unit_table(middle_units: int) -> list[UnitSpec]:
+    """The entry, middle and exit flows at full width."""
     middle = [
         UnitSpec(f"middle_flow/block1/unit_{number}", (728, 728, 728), 1, "identity")
         for number in range(1, middle_units + 1)
@@ -75,11 +78,13 @@ class Unit(Block):
 class Xception(Block):
     """Once `output_stride` is reached, each further stride turns into dilation."""
 
-    def __init__(self, scope: str, output_stride: int, width: float, middle_units: int) -> None:
+    def __init__(
+        self, scope: str, output_stride: int, width: float, middle_units: int, most_channels: int
+    ) -> None:
         super().__init__()
 
         def narrow(channels: int) -> int:
-            return max(8, 8 * round(channels * width / 8))
+            return min(max(8, 8 * round(channels * width / 8)), most_channels)
 
         scope = f"{scope}/xception_65"
         stem, channels = max(narrow(32), 16), max(narrow(64), 16)
@@ -110,9 +115,8 @@ class Xception(Block):
             x = conv(x, mode)
         taps: list[Tensor] = []
         for rate, units in itertools.groupby(self.units, lambda unit: unit.rate):
-            # Batch statistics would count the sub-grids' padding.
-            interleave = mode.shortcuts and mode.statistics is Statistics.MOVING
-            grids = Subgrids(x, rate if interleave else 1)
+            # Exports only: batch statistics would count the padding, and gradients are slower.
+            grids = Subgrids(x, rate if mode.folded else 1)
             x = grids.split(x)
             for unit in units:
                 x, tap = unit(x, mode, grids.inside)
@@ -135,6 +139,7 @@ class Subgrids:
         self.inside = self.split(ops.ones_like(x[..., :1])) if rate > 1 else None
 
     def split(self, x: Tensor) -> Tensor:
+        """[N, H, W, C] to [N * rate^2, H / rate, W / rate, C], padded with zeros."""
         rate, channels = self.rate, x.shape[-1]
         if rate == 1:
             return x
@@ -145,6 +150,7 @@ class Subgrids:
         return ops.reshape(x, (-1, self.rows, self.columns, channels))
 
     def merge(self, x: Tensor) -> Tensor:
+        """Undo `split`."""
         rate, channels = self.rate, x.shape[-1]
         if rate == 1:
             return x

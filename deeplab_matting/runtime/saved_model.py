@@ -20,6 +20,8 @@ _USUAL_PIXELS = 320_000
 
 
 class SavedWindow:
+    """Called as `Window.compute` is, with NumPy arrays by name."""
+
     def __init__(self, manifest: Manifest, precision: str) -> None:
         on_cpu = not tf.config.get_visible_devices("GPU")
         if precision == "auto":
@@ -61,8 +63,9 @@ class SavedWindow:
         graph = tf.compat.v1.GraphDef.FromString(file.read_bytes())
         weights = [node.name for node in graph.node if node.name.startswith("weight_")]
         imported = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(graph, name=""), [])
+        outputs = [*_OUTPUTS, "stored_alpha"] if self._manifest.two_alphas else _OUTPUTS
         self._function = imported.prune(
-            [f"{name}:0" for name in (*_INPUTS, *weights)], {name: f"{name}:0" for name in _OUTPUTS}
+            [f"{name}:0" for name in (*_INPUTS, *weights)], {name: f"{name}:0" for name in outputs}
         )
         stored = tf.train.load_checkpoint(str(folder / "variables" / "variables"))
         keys = (f"weights/{number}/.ATTRIBUTES/VARIABLE_VALUE" for number in range(len(weights)))

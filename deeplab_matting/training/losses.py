@@ -84,6 +84,7 @@ def _losses(
 
 
 def unknown_region(trimap: Tensor) -> Tensor:
+    """1 where a 0..1 `trimap` is grey, and 0 elsewhere."""
     return ops.cast(ops.abs(trimap - 0.5) < 0.25, "float32")
 
 

@@ -11,13 +11,13 @@ from deeplab_matting.buckets import read_bytes
 from deeplab_matting.data import records
 from deeplab_matting.errors import InputError
 from deeplab_matting.guides.finder import BUNDLED_HEAD
-from deeplab_matting.methods.table import BUNDLED_REFINER
+from deeplab_matting.methods.table import BUNDLED_CONTEXT_AWARE, BUNDLED_REFINER
 from deeplab_matting.modeling import checkpoints
 from deeplab_matting.modeling.context_aware import ContextAwareNetwork, ContextAwareOptions
 from deeplab_matting.modeling.refiner import SECOND_SCOPE, Refiner, RefinerOptions
 from deeplab_matting.modeling.subject_head import SubjectHead
 from deeplab_matting.modeling.vgg import STAGES, Vgg16
-from deeplab_matting.runtime.manifest import REFINER_WEIGHTS
+from deeplab_matting.runtime.manifest import REFINER_WEIGHTS, read_manifest
 from deeplab_matting.training.config import (
     CONFIG_FILE,
     ExperimentConfig,
@@ -27,6 +27,12 @@ from deeplab_matting.training.config import (
 )
 
 Model = ContextAwareNetwork | Refiner | SubjectHead
+
+_BUNDLED = {
+    ContextAwareNetwork: BUNDLED_CONTEXT_AWARE,
+    Refiner: BUNDLED_REFINER,
+    SubjectHead: BUNDLED_HEAD,
+}
 
 
 def build_model(config: ModelConfig) -> Model:
@@ -39,6 +45,8 @@ def build_model(config: ModelConfig) -> Model:
 
 def record_kind(config: ModelConfig) -> str:
     """Which of the records' examples this model learns from."""
+    if config.type == "context_aware" and config.context_aware.two_alphas:
+        return "scenes"
     return {"refiner": "scenes", "subject_head": "views"}.get(config.type, "patches")
 
 
@@ -50,15 +58,24 @@ def fit_to_records(config: ExperimentConfig, index: records.Index) -> None:
             f"model.refiner.hints is {refiner.hints} but {config.data.records_dir} holds version "
             f"{index.hints}; make it 0, to follow the records."
         )
+    if config.model.context_aware.two_alphas and index.hints == 1 and "scenes" in index.counts:
+        raise InputError(
+            f"The scenes in {config.data.records_dir} hold one kind of alpha; prepare them again."
+        )
     refiner.hints = index.hints
 
 
 def initialise(model: Model, config: InitConfig) -> checkpoints.LoadReport | None:
+    """Load the first weights that `config` names, in place. None if it starts from scratch."""
     if config.source == "scratch":
         return None
     if config.source == "bundled":
-        bundled = BUNDLED_HEAD if isinstance(model, SubjectHead) else BUNDLED_REFINER
-        checkpoint = _open_weights(str(bundled / REFINER_WEIGHTS))
+        if isinstance(model, ContextAwareNetwork) and model.options != _bundled_options():
+            raise InputError(
+                "The bundled network has other sizes than model.context_aware; start from "
+                "experiments/context_aware.yaml, and leave that section as it is."
+            )
+        checkpoint = _open_weights(str(_BUNDLED[type(model)] / REFINER_WEIGHTS))
     elif config.checkpoint:
         checkpoint = checkpoints.open_checkpoint(config.checkpoint)
     else:
@@ -80,7 +97,14 @@ def initialise(model: Model, config: InitConfig) -> checkpoints.LoadReport | Non
 
 
 def load_trained_model(path: str) -> Model:
-    """The model in one of our runs, its `best` folder or a checkpoint there; or the authors'."""
+    """The model in one of our runs, its `best` folder or a checkpoint there; or the authors'.
+
+    "bundled", unless there is a checkpoint of that name, is the paper's network as we ship it.
+    """
+    if path == "bundled" and not tf.io.gfile.glob("bundled") + tf.io.gfile.glob("bundled.index"):
+        network = ContextAwareNetwork(_bundled_options())
+        initialise(network, InitConfig(source="bundled"))
+        return network
     checkpoint = checkpoints.open_checkpoint(path)
     config_file = tf.io.gfile.join(os.path.dirname(checkpoint.prefix), CONFIG_FILE)
     if not tf.io.gfile.exists(config_file):
@@ -106,6 +130,10 @@ def load_vgg(source: str) -> Vgg16:
             f"Cannot load VGG16 from {source}; point losses.vgg_weights at the "
             "model.safetensors of timm/vgg16.tv_in1k."
         ) from None
+
+
+def _bundled_options() -> ContextAwareOptions:
+    return ContextAwareOptions(**read_manifest(BUNDLED_CONTEXT_AWARE).network)
 
 
 def _open_weights(path: str) -> checkpoints.Checkpoint:

@@ -24,7 +24,8 @@ def batch_of(image, trimap):
 @pytest.mark.parametrize("shortcuts", [True, False])
 def test_it_matches_the_authors_graph(network, file, shortcuts):
     golden = np.load(REFERENCE / file)
-    outputs = network(batch_of(golden["image"], golden["trimap"]), Mode(shortcuts=shortcuts))
+    mode = Mode(folded=network.folded_weights()) if shortcuts else Mode(shortcuts=False)
+    outputs = network(batch_of(golden["image"], golden["trimap"]), mode)
     np.testing.assert_allclose(outputs["alpha"][0, ..., 0], golden["alpha"], atol=1e-4)
     np.testing.assert_allclose(outputs["foreground"][0], golden["foreground"], atol=1e-3)
 
