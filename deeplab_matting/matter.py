@@ -14,7 +14,7 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.guides.labels import LabelsLike
-from deeplab_matting.guides.prompts import Box
+from deeplab_matting.guides.prompts import Corners
 from deeplab_matting.guides.reading import Clicks, Given, read_guide
 from deeplab_matting.imaging.faint import hide_background
 from deeplab_matting.imaging.files import PathLike
@@ -60,7 +60,7 @@ class Matter:
         *,
         mask: ImageLike | None = None,
         scribbles: ImageLike | None = None,
-        box: Box | None = None,
+        box: Corners | None = None,
         keep: Clicks | None = None,
         drop: Clicks | None = None,
         automatic: bool = False,
@@ -157,7 +157,7 @@ def cutout(
     *,
     mask: ImageLike | None = None,
     scribbles: ImageLike | None = None,
-    box: Box | None = None,
+    box: Corners | None = None,
     keep: Clicks | None = None,
     drop: Clicks | None = None,
     automatic: bool = False,

@@ -28,9 +28,10 @@ from deeplab_matting.data.synthesis.subjects import generate_subject
 from deeplab_matting.evaluation import entrants, markdown, scoring
 from deeplab_matting.evaluation.datasets import Case, open_dataset
 from deeplab_matting.evaluation.entrants import Entrant, Prediction
-from deeplab_matting.imaging.colours import composite, cover, resize, scaled_shape
+from deeplab_matting.imaging.colours import composite
 from deeplab_matting.imaging.files import list_images
 from deeplab_matting.imaging.photo import quantize, read_photo, to_float
+from deeplab_matting.imaging.resizing import cover, resize, scaled_shape
 from deeplab_matting.imaging.trimap import UNKNOWN, trimap_around
 from deeplab_matting.imaging.writing import write_image
 from deeplab_matting.methods.table import METHODS

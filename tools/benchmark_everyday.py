@@ -17,8 +17,9 @@ from deeplab_matting import Matter, load_matter
 from deeplab_matting.evaluation import markdown
 from deeplab_matting.evaluation.datasets import Case, open_dataset
 from deeplab_matting.evaluation.guides import guide_from_truth
-from deeplab_matting.imaging.colours import composite, resize, scaled_shape, to_linear, to_stored
+from deeplab_matting.imaging.colours import composite, to_linear, to_stored
 from deeplab_matting.imaging.photo import quantize, read_photo, to_float
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import UNKNOWN, trimap_around
 
 DATASET = flags.DEFINE_string("dataset", None, "Photos with a true alpha.")

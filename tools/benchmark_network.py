@@ -18,8 +18,8 @@ from measure import Usage, measure_process, peak_gigabytes
 
 from deeplab_matting import load_matter
 from deeplab_matting.evaluation import markdown
-from deeplab_matting.imaging.colours import resize
 from deeplab_matting.imaging.photo import read_photo, to_float
+from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.sample import DEMO_PHOTO
 from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN
 from deeplab_matting.imaging.writing import write_image

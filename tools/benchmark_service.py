@@ -30,8 +30,8 @@ from measure import measure_process
 from deeplab_matting.evaluation import markdown
 from deeplab_matting.evaluation.datasets import open_dataset
 from deeplab_matting.guides.regions import bounds
-from deeplab_matting.imaging.colours import cover, scaled_shape
 from deeplab_matting.imaging.photo import read_photo
+from deeplab_matting.imaging.resizing import cover, scaled_shape
 from deeplab_matting.imaging.sample import DEMO_PHOTO
 from deeplab_matting.imaging.writing import write_image
 

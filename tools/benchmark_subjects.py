@@ -27,10 +27,10 @@ from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.guides.masks import read_alpha
 from deeplab_matting.guides.prompts import read_prompts
 from deeplab_matting.guides.regions import overlap
-from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.files import ImageFolder
 from deeplab_matting.imaging.layouts import ALPHA_FOLDERS, PHOTO_FOLDERS, subfolder
 from deeplab_matting.imaging.photo import quantize, read_photo, to_uint8
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.threads import core_count
 
 DATA = flags.DEFINE_string("data", None, "Holds objects/ and alphamatting/.", required=True)

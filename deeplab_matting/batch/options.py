@@ -27,7 +27,7 @@ from deeplab_matting.guides.combining import check_combination, needs_segmenters
 from deeplab_matting.methods.table import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
-    from deeplab_matting.guides.prompts import Box, Point
+    from deeplab_matting.guides.prompts import Corners, Point
     from deeplab_matting.imaging.matte import Matte
     from deeplab_matting.imaging.photo import ImageLike, Photo
     from deeplab_matting.matter import Matter
@@ -90,7 +90,7 @@ def _colour(text: str) -> "Photo":
     return read_background(colour)
 
 
-def _box(text: str) -> "Box | None":
+def _box(text: str) -> "Corners | None":
     from deeplab_matting.guides.prompts import read_prompts
 
     return read_prompts(box=text).box
@@ -143,7 +143,7 @@ class Result(NamedTuple):
 class Options(Settings):
     """How to cut out and present a photo. Nothing here is a path, so a request may set it all."""
 
-    box: "Box | None" = Setting(  # noqa: RUF009
+    box: "Corners | None" = Setting(  # noqa: RUF009
         "X0,Y0,X1,Y1: two corners of a box round the subject, in pixels of the upright photo.",
         _box,
         for_matter=True,

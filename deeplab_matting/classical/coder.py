@@ -6,7 +6,8 @@ minimum-norm-point algorithm finds it exactly, with at most seven atoms active.
 
 import numpy as np
 
-from deeplab_matting.threads import in_chunks, kernel
+from deeplab_matting.kernels import kernel
+from deeplab_matting.threads import in_chunks
 
 FEATURES = 6
 ACTIVE = FEATURES + 1

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from deeplab_matting.classical.superpixels import Samples
-from deeplab_matting.threads import in_chunks, kernel
+from deeplab_matting.kernels import kernel
+from deeplab_matting.threads import in_chunks
 
 BLOCK = 8  # pixels of one block share their list of nearest samples
 ATOMS_IF_CONFIDENT, ATOMS_IF_DOUBTFUL = 40, 120  # of foreground, and of background

@@ -5,7 +5,8 @@ import functools
 import numpy as np
 
 from deeplab_matting.imaging.trimap import UNKNOWN, depth_inside
-from deeplab_matting.threads import in_chunks, kernel
+from deeplab_matting.kernels import kernel
+from deeplab_matting.threads import in_chunks
 
 REACH = 9  # pixels
 COLOUR_LIMIT = 9  # 8-bit levels, less the distance in pixels

@@ -7,7 +7,7 @@ alpha changes quickly.
 import cv2
 import numpy as np
 
-from deeplab_matting.threads import kernel
+from deeplab_matting.kernels import kernel
 
 _SMOOTHNESS = 0.002
 _EDGE_SMOOTHNESS = 1.0

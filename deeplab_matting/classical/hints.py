@@ -8,9 +8,10 @@ from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.classical.laplacian import matting_laplacian
 from deeplab_matting.classical.solver import solve_alpha
 from deeplab_matting.classical.sparse import code_pixels, smooth
-from deeplab_matting.imaging.colours import project_alpha, resize, scaled_shape, spread_colours
+from deeplab_matting.imaging.colours import project_alpha, spread_colours
 from deeplab_matting.imaging.hint_layout import HINTS, HINTS_VERSION
 from deeplab_matting.imaging.photo import quantize, to_float
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN, depth_inside
 from deeplab_matting.threads import together
 

@@ -8,7 +8,8 @@ import dataclasses
 
 import numpy as np
 
-from deeplab_matting.threads import in_chunks, kernel
+from deeplab_matting.kernels import kernel
+from deeplab_matting.threads import in_chunks
 
 EPSILON = 1e-7
 MARGIN = 2  # the stencil's radius

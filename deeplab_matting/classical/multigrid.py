@@ -11,7 +11,8 @@ import itertools
 import numpy as np
 
 from deeplab_matting.classical.laplacian import Laplacian
-from deeplab_matting.threads import in_chunks, kernel
+from deeplab_matting.kernels import kernel
+from deeplab_matting.threads import in_chunks
 
 CELL = 6  # pixels a side, on the first coarse level
 # Corrections that are constant over a cell come out too small; this is the usual remedy.

@@ -6,7 +6,7 @@ from deeplab_matting.classical import multigrid
 from deeplab_matting.classical.laplacian import MARGIN, Laplacian, matting_laplacian
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.trimap import UNKNOWN
-from deeplab_matting.threads import kernel
+from deeplab_matting.kernels import kernel
 
 EXACT = 2e-6
 _MAX_ITERATIONS = 3000

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from deeplab_matting.imaging.trimap import depth_inside
-from deeplab_matting.threads import kernel
+from deeplab_matting.kernels import kernel
 
 BAND = 40  # how far into a known region samples are taken, in pixels
 SPACING = 10  # a superpixel's side

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from deeplab_matting.imaging.colours import resize, scaled_shape
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import UNKNOWN, trimap_around
 
 _SCALE_STEP = 0.9

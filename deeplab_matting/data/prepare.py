@@ -15,11 +15,11 @@ from deeplab_matting.data.sources import Source, find_sources, generated_sources
 from deeplab_matting.data.synthesis.subjects import generate_background
 from deeplab_matting.data.views import ViewMaker
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.files import list_images
 from deeplab_matting.imaging.hint_layout import HINTS_VERSION
 from deeplab_matting.imaging.ownership import Permission
 from deeplab_matting.imaging.photo import quantize, read_photo, to_float, to_uint8
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.threads import map_ahead
 
 Example = tuple[str, str, bytes]  # kind, name, data

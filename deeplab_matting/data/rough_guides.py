@@ -5,8 +5,8 @@ import numpy as np
 
 from deeplab_matting.data.synthesis.textures import blur, fractal_noise, log_uniform, noise
 from deeplab_matting.guides.bands import guide_from_mask
-from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.photo import quantize
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import shrink, trimap_around, trimap_from_regions
 
 

@@ -20,9 +20,9 @@ from deeplab_matting.data.settings import is_see_through, random_setting
 from deeplab_matting.data.sources import Subject
 from deeplab_matting.data.synthesis.textures import PhotoSource, blur, log_uniform
 from deeplab_matting.data.synthesis.wares import trimmed
-from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.hint_layout import HINTS
 from deeplab_matting.imaging.photo import quantize, to_float
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import UNKNOWN, trimap_around
 
 # By the version of their hints. `true_alpha` is coverage; `stored_alpha` is for blending stored

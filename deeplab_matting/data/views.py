@@ -19,9 +19,10 @@ from deeplab_matting.data.synthesis.textures import (
     photo_crop,
     surface,
 )
-from deeplab_matting.imaging.colours import composite, resize, scaled_shape
+from deeplab_matting.imaging.boxes import Box
+from deeplab_matting.imaging.colours import composite
 from deeplab_matting.imaging.photo import quantize
-from deeplab_matting.imaging.tiles import Box
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.view_layout import DINO_SIDE, HEAD_SIDE
 from deeplab_matting.runtime.segmenters import load_parts, weights_folder
 

@@ -9,7 +9,7 @@ import numpy as np
 from deeplab_matting.errors import InputError
 from deeplab_matting.evaluation.datasets import Case, Dataset
 from deeplab_matting.guides.regions import bounds, deepest_point
-from deeplab_matting.imaging.colours import resize, scaled_shape
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import UNKNOWN
 
 _MASK_SIDE = 320

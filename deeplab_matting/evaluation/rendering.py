@@ -6,7 +6,7 @@ import cv2
 import jinja2
 import numpy as np
 
-from deeplab_matting.imaging.colours import resize, scaled_shape
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 
 LONGEST_SIDE = 2048
 

@@ -10,8 +10,8 @@ import numpy as np
 from deeplab_matting.errors import InputError
 from deeplab_matting.guides.guide import Evidence, Guide
 from deeplab_matting.guides.scribbles import KEEP, REMOVE, SOFT
-from deeplab_matting.imaging.colours import resize, scaled_shape
-from deeplab_matting.imaging.tiles import Box
+from deeplab_matting.imaging.boxes import Box
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import (
     BACKGROUND,
     FOREGROUND,

@@ -27,8 +27,8 @@ from deeplab_matting.guides.regions import (
 )
 from deeplab_matting.guides.scribbles import KEEP, REMOVE
 from deeplab_matting.guides.segmenters import Candidate, View, grid_shape
-from deeplab_matting.imaging.colours import resize
 from deeplab_matting.imaging.photo import Photo, quantize, to_float
+from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.trimap import depth_inside
 
 Proposer = Callable[[np.ndarray], list[Candidate]]  # from a stroke to what it may lie on

@@ -28,12 +28,12 @@ import numpy as np
 
 from deeplab_matting.errors import InputError, NoSubjectError, SegmentersError
 from deeplab_matting.guides import corrections, outlines
-from deeplab_matting.guides.prompts import Box, Point, Prompts
+from deeplab_matting.guides.prompts import Corners, Point, Prompts
 from deeplab_matting.guides.regions import area, bounds, touching
 from deeplab_matting.guides.segmenters import Segmenters, View, Window, grid_shape
-from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.files import PathLike
 from deeplab_matting.imaging.photo import Photo, quantize
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.runtime.manifest import read_manifest
 from deeplab_matting.runtime.segmenters import SAM_SIDE, weights_folder
 from deeplab_matting.threads import core_count
@@ -145,7 +145,7 @@ def _clear_subject(view: View, photo: Photo) -> np.ndarray:
     return np.where(touching(logits > 0, clear), logits, -np.abs(logits))
 
 
-def _close_up(box: Box, shape: tuple[int, int]) -> Window | None:
+def _close_up(box: Corners, shape: tuple[int, int]) -> Window | None:
     """A window that would show `box` in much more detail than the whole photo does.
 
     Windows lie on a lattice, so that a subject that changes a little keeps its encoding.
@@ -181,7 +181,7 @@ def _part_under(mask: np.ndarray, view: View, photo: Photo) -> np.ndarray:
     return mask[y0:y1, x0:x1]
 
 
-def _scaled(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
+def _scaled(box: Corners, old: tuple[int, ...], new: tuple[int, ...]) -> Corners:
     across, down = new[1] / old[1], new[0] / old[0]
     return box[0] * across, box[1] * down, box[2] * across, box[3] * down
 

@@ -25,7 +25,6 @@ from deeplab_matting.guides.trimaps import (
     photo_mistaken,
     sample,
 )
-from deeplab_matting.imaging.colours import resize
 from deeplab_matting.imaging.photo import (
     ImageLike,
     Photo,
@@ -34,6 +33,7 @@ from deeplab_matting.imaging.photo import (
     to_float,
     to_uint8,
 )
+from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.trimap import UNKNOWN
 
 

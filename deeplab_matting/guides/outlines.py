@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from deeplab_matting.guides.prompts import Box, Point
+from deeplab_matting.guides.prompts import Corners, Point
 from deeplab_matting.guides.regions import (
     area,
     bounds,
@@ -32,7 +32,7 @@ _MOST_PIECES, _MOST_EXTRAS = 6, 3
 _SPECK, _PINHOLE = 0.04, 0.02  # the largest, as shares of the subject's area
 
 
-def in_box(view: View, box: Box) -> np.ndarray:
+def in_box(view: View, box: Corners) -> np.ndarray:
     """The thing, or the group of things, that fills `box`."""
     x0, y0, x1, y1 = box
     margin = 2 + 0.03 * max(x1 - x0, y1 - y0)  # people draw boxes a little too tight

@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.decoding import TRANSPOSED, turn_upright
 from deeplab_matting.imaging.photo import (
     TURNED_NOTICE,
@@ -21,6 +20,7 @@ from deeplab_matting.imaging.photo import (
     fit_to_photo,
     to_float,
 )
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import UNKNOWN
 
 _WORKING_SIDE = 192

@@ -9,7 +9,7 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.photo import Photo, describe_size
 
 Point = tuple[float, float]  # x and y; pixel (0, 0) is the top left
-Box = tuple[float, float, float, float]  # x0, y0, x1, y1; the whole photo is 0, 0, width, height
+Corners = tuple[float, float, float, float]  # x0, y0, x1, y1; a whole photo is 0, 0, W, H
 
 MAX_CLICKS = 100
 
@@ -18,7 +18,7 @@ MAX_CLICKS = 100
 class Prompts:
     """False if empty. Make one with `read_prompts`."""
 
-    box: Box | None = None
+    box: Corners | None = None
     keep: tuple[Point, ...] = ()
     drop: tuple[Point, ...] = ()
 

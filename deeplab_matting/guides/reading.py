@@ -17,7 +17,7 @@ from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.guides.labels import LabelsLike, parse_labels
 from deeplab_matting.guides.masks import read_mask
-from deeplab_matting.guides.prompts import Box, Point, Prompts, read_prompts
+from deeplab_matting.guides.prompts import Corners, Point, Prompts, read_prompts
 from deeplab_matting.guides.scribbles import KEEP, REMOVE, read_scribbles, trimap_from_scribbles
 from deeplab_matting.guides.trimaps import read_trimap
 from deeplab_matting.imaging.photo import ImageLike, Photo
@@ -33,7 +33,7 @@ class Given:
     trimap: ImageLike | None = None
     mask: ImageLike | None = None
     scribbles: ImageLike | None = None
-    box: Box | None = None
+    box: Corners | None = None
     keep: Clicks | None = None
     drop: Clicks | None = None
     automatic: bool = False

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from deeplab_matting.guides.prompts import Box, Point
-from deeplab_matting.imaging import tiles
+from deeplab_matting.guides.prompts import Corners, Point
+from deeplab_matting.imaging.boxes import Box
 from deeplab_matting.imaging.trimap import depth_inside
 
 
@@ -24,13 +24,13 @@ def share(region: np.ndarray, within: np.ndarray) -> float:
     return area(region & within) / max(1, area(region))
 
 
-def bounds(region: np.ndarray) -> Box:
+def bounds(region: np.ndarray) -> Corners:
     """The box round `region`, as a prompt's corners. All four are 0 if it is empty."""
-    around = tiles.Box.around(region)
+    around = Box.around(region)
     return around.corners if around else (0, 0, 0, 0)
 
 
-def box_overlap(first: Box, second: Box) -> float:
+def box_overlap(first: Corners, second: Corners) -> float:
     """Intersection over union of two boxes."""
     common = [min(first[k + 2], second[k + 2]) - max(first[k], second[k]) for k in range(2)]
     both = math.prod(max(0, side) for side in common)

@@ -7,7 +7,6 @@ import numpy as np
 
 from deeplab_matting.classical.solver import closed_form_alpha
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.photo import (
     ImageLike,
     Photo,
@@ -16,6 +15,7 @@ from deeplab_matting.imaging.photo import (
     to_float,
     to_uint8,
 )
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import (
     BACKGROUND,
     FOREGROUND,

@@ -12,9 +12,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from deeplab_matting.guides.prompts import Box, Point
-from deeplab_matting.imaging.colours import composite, resize, scaled_shape
+from deeplab_matting.guides.prompts import Corners, Point
+from deeplab_matting.imaging.colours import composite
 from deeplab_matting.imaging.photo import Photo, quantize, to_float, to_uint8
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.view_layout import DINO_SIDE, HEAD_SIDE
 from deeplab_matting.runtime.litert import LiteRtModel
 from deeplab_matting.runtime.manifest import read_manifest
@@ -112,7 +113,9 @@ class View:
                 self._saliency = self._on_grid(logits[0, ..., 0])
             return self._saliency
 
-    def candidates(self, points: Sequence[Point] = (), box: Box | None = None) -> list[Candidate]:
+    def candidates(
+        self, points: Sequence[Point] = (), box: Corners | None = None
+    ) -> list[Candidate]:
         """SAM's four readings of a thing that holds `points` and fills `box`. The first is its
         single best guess; the second tends to be the whole, and the others parts.
         """
@@ -127,7 +130,7 @@ class View:
             for logits, score in zip(answer["masks"], answer["scores"], strict=True)
         ]
 
-    def _decode(self, points: Sequence[Point], box: Box | None) -> dict[str, np.ndarray]:
+    def _decode(self, points: Sequence[Point], box: Corners | None) -> dict[str, np.ndarray]:
         self._encoding = self._encoding or self._run("sam_encoder", rgb=self._square[None])
         marks = [(point, _KEEP) for point in points]
         if box:

@@ -7,8 +7,9 @@ from PIL import Image, ImageColor
 
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging import profiles
-from deeplab_matting.imaging.colours import composite, cover
+from deeplab_matting.imaging.colours import composite
 from deeplab_matting.imaging.photo import ImageLike, Photo, quantize, read_photo, to_float
+from deeplab_matting.imaging.resizing import cover
 
 Background = ImageLike | tuple[int, int, int]
 

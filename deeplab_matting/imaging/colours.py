@@ -56,23 +56,3 @@ def _fill(premultiplied: np.ndarray, weight: np.ndarray) -> np.ndarray:
     coarse = _fill(cv2.multiply(colours, cv2.merge([gain] * 3)), weights * gain)
     filling = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR)
     return premultiplied + cv2.multiply(filling, cv2.merge([1 - weight] * 3))
-
-
-def resize(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Resize to `shape` (height, width), averaging when shrinking."""
-    shrinking = shape[0] * shape[1] < pixels.shape[0] * pixels.shape[1]
-    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-    return cv2.resize(pixels, (shape[1], shape[0]), interpolation=method)
-
-
-def scaled_shape(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
-    """Height and width times `scale`, rounded, and never below 1."""
-    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
-
-
-def cover(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The centre of `pixels`, scaled to fill `shape` without distortion."""
-    scale = min(pixels.shape[0] / shape[0], pixels.shape[1] / shape[1])
-    height, width = scaled_shape(shape, scale)
-    top, left = (pixels.shape[0] - height) // 2, (pixels.shape[1] - width) // 2
-    return resize(pixels[top : top + height, left : left + width], shape)

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.colours import resize, scaled_shape, to_linear, to_stored
+from deeplab_matting.imaging.boxes import Box
+from deeplab_matting.imaging.colours import to_linear, to_stored
 from deeplab_matting.imaging.decoding import MAX_PIXELS
-from deeplab_matting.imaging.tiles import Box
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 
 INVISIBLE = 0.5 / 255  # an alpha that an 8-bit file stores as 0
 

@@ -7,10 +7,11 @@ import numpy as np
 from PIL import Image
 
 from deeplab_matting.imaging.background import Background, paint_background, read_background
-from deeplab_matting.imaging.colours import composite, scaled_shape, to_linear, to_stored
+from deeplab_matting.imaging.colours import composite, to_linear, to_stored
 from deeplab_matting.imaging.framing import INVISIBLE as INVISIBLE
 from deeplab_matting.imaging.framing import Size, place, resize_layers, subject_box
 from deeplab_matting.imaging.photo import PLAIN, Encoding
+from deeplab_matting.imaging.resizing import scaled_shape
 from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN
 from deeplab_matting.imaging.writing import (
     Target,

@@ -3,16 +3,11 @@
 import cv2
 import numpy as np
 
-from deeplab_matting.imaging.colours import (
-    project_alpha,
-    resize,
-    scaled_shape,
-    to_linear,
-    to_stored,
-)
+from deeplab_matting.imaging.boxes import Box
+from deeplab_matting.imaging.colours import project_alpha, to_linear, to_stored
 from deeplab_matting.imaging.hint_layout import HINTS, channel_numbers
 from deeplab_matting.imaging.photo import to_float
-from deeplab_matting.imaging.tiles import Box
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 
 _PLAIN = 0.025  # how far the two estimates of a plain background may differ
 _LEAST_CONTRAST = 0.05  # squared; where the layers are more alike than this, alpha mostly stays

@@ -10,9 +10,10 @@ import numpy as np
 from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.errors import InputError
 from deeplab_matting.guides.guide import Guide
-from deeplab_matting.imaging.colours import resize
+from deeplab_matting.imaging.boxes import Box
 from deeplab_matting.imaging.photo import describe_size, to_float, to_uint8
-from deeplab_matting.imaging.tiles import Box, Tile, paste_tiles, plan_tiles
+from deeplab_matting.imaging.resizing import resize
+from deeplab_matting.imaging.tiles import Tile, paste_tiles, plan_tiles
 from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN
 from deeplab_matting.methods.method import Estimate, Layers, NetworkOptions
 from deeplab_matting.methods.scales import halved_trimap, has_wide_band, narrowed, with_level_of

@@ -16,9 +16,10 @@ import numpy as np
 from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.classical.hints import compute_hints
 from deeplab_matting.guides.guide import Guide
-from deeplab_matting.imaging.colours import resize
+from deeplab_matting.imaging.boxes import Box
 from deeplab_matting.imaging.photo import quantize, to_float
-from deeplab_matting.imaging.tiles import Box, Tile, paste_tiles, plan_tiles
+from deeplab_matting.imaging.resizing import resize
+from deeplab_matting.imaging.tiles import Tile, paste_tiles, plan_tiles
 from deeplab_matting.imaging.trimap import (
     BACKGROUND,
     FOREGROUND,

@@ -7,7 +7,7 @@ of soft regions. The full-size pass supplies the detail.
 import cv2
 import numpy as np
 
-from deeplab_matting.imaging.colours import resize
+from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.trimap import (
     BACKGROUND,
     FOREGROUND,

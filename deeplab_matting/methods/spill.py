@@ -10,8 +10,9 @@ import math
 import cv2
 import numpy as np
 
-from deeplab_matting.imaging.colours import resize, scaled_shape, spread_colours
+from deeplab_matting.imaging.colours import spread_colours
 from deeplab_matting.imaging.photo import to_float
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import depth_inside
 
 _GLANCE_SIDE, _WORKING_SIDE = 96, 640

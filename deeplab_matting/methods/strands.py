@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from deeplab_matting.guides.regions import touching
-from deeplab_matting.imaging.colours import project_alpha, resize, spread_colours, to_linear
+from deeplab_matting.imaging.boxes import Box
+from deeplab_matting.imaging.colours import project_alpha, spread_colours, to_linear
 from deeplab_matting.imaging.photo import to_float, to_uint8
-from deeplab_matting.imaging.tiles import Box
+from deeplab_matting.imaging.resizing import resize
 
 _LEAST_SEED = 0.08  # the alpha of a strand worth following
 _CLEARANCE = 4  # pixels from the subject's body, within which the network's word is final

@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from deeplab_matting.errors import InputError
-from deeplab_matting.imaging.colours import resize
+from deeplab_matting.imaging.resizing import resize
 
 _USUAL_SIDE = 224
 _GRADES = np.arange(1, 11)

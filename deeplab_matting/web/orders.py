@@ -10,8 +10,8 @@ import numpy as np
 from deeplab_matting.batch.options import GUIDES, Loading, Options
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.background import read_background
-from deeplab_matting.imaging.colours import resize, scaled_shape
 from deeplab_matting.imaging.photo import Photo, to_uint8
+from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.sizes import count_pixels
 from deeplab_matting.imaging.sources import NamedFile
 from deeplab_matting.imaging.writing import image_file, name_in_format

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from deeplab_matting.imaging.colours import composite, resize
+from deeplab_matting.imaging.colours import composite
 from deeplab_matting.imaging.photo import quantize, to_float
+from deeplab_matting.imaging.resizing import resize
 
 SIDE = 400
 BROWN, WALL = np.float32([0.4, 0.25, 0.15]), np.float32([0.8, 0.82, 0.85])

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deeplab_matting import InputError, cutout
-from deeplab_matting.imaging.colours import composite, resize, to_linear, to_stored
+from deeplab_matting.imaging.colours import composite, to_linear, to_stored
 from deeplab_matting.imaging.photo import quantize
+from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.trimap import shrink, trimap_around
 from tests.methods.drawings import BROWN, HAIRY, SIDE, SOFT, WALL, drawn, photo_of, textured
 

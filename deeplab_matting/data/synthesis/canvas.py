@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from deeplab_matting.imaging.colours import composite
-from deeplab_matting.threads import kernel
+from deeplab_matting.kernels import kernel
 
 
 @dataclasses.dataclass

@@ -6,7 +6,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from deeplab_matting.imaging.colours import composite, resize
+from deeplab_matting.imaging.colours import composite
+from deeplab_matting.imaging.resizing import resize
 
 # Gives a random photo as float32 RGB.
 PhotoSource = Callable[[np.random.Generator], np.ndarray]

@@ -13,7 +13,8 @@ from deeplab_matting.data.synthesis.textures import (
     random_colour,
     surface,
 )
-from deeplab_matting.imaging.colours import composite, resize
+from deeplab_matting.imaging.colours import composite
+from deeplab_matting.imaging.resizing import resize
 
 _FINENESS = 4  # shapes are drawn this many times larger, then shrunk
 
