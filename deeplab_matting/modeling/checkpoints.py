@@ -2,10 +2,12 @@
 
 import dataclasses
 import re
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import IO, cast
 
 import numpy as np
 import tensorflow as tf
@@ -26,12 +28,15 @@ _OUR_KEY = re.compile(r"model/(.*)/\.ATTRIBUTES/VARIABLE_VALUE")
 
 @dataclasses.dataclass(frozen=True)
 class Checkpoint:
+    """Tensors by their TF1 names, each read only when it is asked for."""
+
     path: str  # as the user gave it
     prefix: str
     shapes: dict[str, tuple[int, ...]]
     read: Callable[[str], np.ndarray]
 
     def tensor(self, name: str, shape: Iterable[int]) -> np.ndarray:
+        """The tensor `name`, which must exist and have this `shape`."""
         if name not in self.shapes:
             raise InputError(f"{self.path} lacks the tensor {name}; is it the right checkpoint?")
         if self.shapes[name] != tuple(shape):
@@ -44,6 +49,8 @@ class Checkpoint:
 
 @dataclasses.dataclass(frozen=True)
 class LoadReport:
+    """The names of the variables that a checkpoint filled, and of those left as they were."""
+
     loaded: list[str]
     new: list[str]
 
@@ -138,10 +145,20 @@ def _unpack(path: str, folder: str) -> str:
         with tf.io.gfile.GFile(path, "rb") as file, tarfile.open(fileobj=file, mode="r|*") as tar:
             for member in tar:
                 if member.isfile() and re.search(r"\.(index|data-\d+-of-\d+)$", member.name):
-                    tar.extract(member, folder, filter="data")
+                    _copy_member(tar, member, Path(folder).resolve())
     except (tarfile.TarError, EOFError) as error:
         raise InputError(f"Cannot unpack {path} ({error}); download it again.") from None
     return folder
+
+
+def _copy_member(tar: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
+    """`extract` is safe only with its `filter`, which Python lacks before 3.11.4."""
+    target = (folder / member.name.lstrip("/")).resolve()
+    if not target.is_relative_to(folder):
+        raise tarfile.TarError(f"{member.name} lies outside it")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with target.open("wb") as copy:
+        shutil.copyfileobj(cast(IO[bytes], tar.extractfile(member)), copy)
 
 
 def _find_prefix(location: str, shown: str) -> str:

@@ -1,4 +1,5 @@
 import tarfile
+import tempfile
 
 import numpy as np
 import pytest
@@ -42,6 +43,20 @@ def test_a_prefix_its_files_its_folder_and_a_tarball_all_open(tmp_path):
     (tmp_path / "model/lap/model.ckpt.data-00000-of-00001").unlink()
     with pytest.raises(InputError, match="missing or damaged"):
         checkpoints.open_checkpoint(prefix).tensor("a/b", [2])
+
+
+def test_a_tarball_opens_without_extracts_filter_and_stays_in_its_folder(tmp_path, monkeypatch):
+    monkeypatch.delattr(tarfile.TarFile, "extract")  # Debian 12's has no safe form
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+    write_tf1_checkpoint(tmp_path / "model" / "model.ckpt", {"a": np.float32([1, 2])})
+    for name, folder in [("good.tgz", "./model"), ("bad.tgz", "../outside")]:
+        with tarfile.open(tmp_path / name, "w:gz") as tar:
+            tar.add(tmp_path / "model", folder)
+    assert checkpoints.open_checkpoint(str(tmp_path / "good.tgz")).read("a").tolist() == [1, 2]
+    with pytest.raises(InputError, match="lies outside"):
+        checkpoints.open_checkpoint(str(tmp_path / "bad.tgz"))
+    assert not (tmp_path / "scratch" / "outside").exists()
 
 
 def test_missing_and_misshapen_tensors_are_named():
