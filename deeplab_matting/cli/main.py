@@ -77,6 +77,14 @@ def run(arguments: Sequence[str]) -> int:
         return command.run(values) or 0
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        if error.name not in ("official", "orbit"):
+            raise
+        print(
+            f"error: `{name}` needs tf-models-official, which cannot be installed on Windows; "
+            "use WSL 2 there, or elsewhere `pip install tf-models-official`.",
+            file=sys.stderr,
+        )
     except Exception as error:
         if not is_out_of_memory(error):
             raise

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -129,11 +130,27 @@ _POSITIVE = re.compile(
 )
 
 
+def find_config(path: str) -> str:
+    """The file at `path`. Failing that, `experiments/NAME.yaml` means the one that we ship."""
+    if tf.io.gfile.exists(path) and not tf.io.gfile.isdir(path):
+        return path
+    if Path(path).parent != Path("experiments"):
+        raise InputError(f"There is no file {path}; check --config_file.")
+    package = Path(__file__).parents[1]
+    # An install holds them in the package, and a clone beside it.
+    shipped = sorted(package.glob("experiments/*.yaml"))
+    shipped = shipped or sorted(package.parent.glob("experiments/*.yaml"))
+    for file in shipped:
+        if file.name == Path(path).name:
+            return str(file)
+    names = ", ".join(file.name for file in shipped)
+    raise InputError(f"There is no file {path}; the experiments are {names}.")
+
+
 def load_config(files: Sequence[str], override: str = "") -> ExperimentConfig:
+    """The defaults, under each YAML file in turn, under `override`: `a.b=1,c=2`, YAML or a file."""
     config = ExperimentConfig()
-    for path in files:
-        if not tf.io.gfile.exists(path) or tf.io.gfile.isdir(path):
-            raise InputError(f"There is no file {path}; check --config_file.")
+    for path in map(find_config, files):
         text = read_bytes(path)
         if not text.strip():
             raise InputError(f"{path} is empty; check --config_file.")
