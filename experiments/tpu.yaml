@@ -3,6 +3,7 @@
 #   deeplab-matting train --config_file=experiments/tpu.yaml --tpu=local \
 #     --model_dir=gs://BUCKET/runs/tpu \
 #     --params_override=data.records_dir=gs://BUCKET/records,init.checkpoint=gs://BUCKET/model.ckpt
+# It needs the tensorflow-tpu wheel; see docs/training.md.
 # Cost: 125,000 steps of 48 crops. It has not been run on a TPU.
 model:
   context_aware:

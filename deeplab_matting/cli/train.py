@@ -12,7 +12,11 @@ from deeplab_matting.errors import InputError
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string(
-        "config_file", None, "YAML file; later ones override earlier ones.", values, required=True
+        "config_file",
+        None,
+        "YAML file; later ones override earlier ones. experiments/NAME.yaml needs no clone.",
+        values,
+        required=True,
     )
     flags.DEFINE_string(
         "model_dir", None, "The run's folder or bucket path.", values, required=True
@@ -31,15 +35,16 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> int:
     from deeplab_matting.imaging.ownership import Permission
-    from deeplab_matting.training.config import load_config
+    from deeplab_matting.training.config import find_config, load_config
     from deeplab_matting.training.experiment import Experiment, write_preview
+    from deeplab_matting.training.ignored import refuse_ignored_settings
 
-    config = load_config(values.config_file, values.params_override)
+    files = [find_config(path) for path in values.config_file]
+    config = load_config(files, values.params_override)
+    refuse_ignored_settings(config, files, values.model_dir)
     if values.tpu:
         config.runtime.tpu = values.tpu
-    permission = Permission(
-        values.overwrite, [*values.config_file, *filter(None, [values.params_override])]
-    )
+    permission = Permission(values.overwrite, [*files, *filter(None, [values.params_override])])
     if values.mode == "preview":
         print(f"Wrote {write_preview(config, values.model_dir, permission)}")
         return 0
@@ -55,7 +60,8 @@ def run(values: flags.FlagValues) -> int:
     steps = config.trainer.train_steps
     with tqdm(total=steps, initial=experiment.step, unit="step", mininterval=2) as bar:
         for progress in experiment.train(values.mode == "train_and_eval", terminated.is_set):
-            bar.set_postfix(loss=f"{progress.loss:.5f}", refresh=False)
+            if progress.loss is not None:
+                bar.set_postfix(loss=f"{progress.loss:.5f}", refresh=False)
             bar.update(progress.step - bar.n)
             if progress.validation:
                 bar.write(_describe(progress.step, progress.validation))

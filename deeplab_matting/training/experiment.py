@@ -30,11 +30,13 @@ _log = logging.getLogger(__name__)
 @dataclasses.dataclass(frozen=True)
 class Progress:
     step: int
-    loss: float
+    loss: float | None  # the mean over the last loop of steps; step 0 has none
     validation: dict[str, float] | None
 
 
 class Experiment:
+    """A model with its optimizer and data, restored from `model_dir` if that has a checkpoint."""
+
     def __init__(
         self,
         config: ExperimentConfig,
@@ -53,9 +55,8 @@ class Experiment:
         with self.strategy.scope():
             self.model = models.build_model(config.model)
             self.optimizer = optimizer = build_optimizer(
-                config.optimizer, config.trainer.train_steps, dtype
+                config.optimizer, config.trainer.train_steps, dtype, self.model.trainable_weights
             )
-            optimizer.build(self.model.trainable_weights)
             self._step = orbit.utils.create_global_step()
             chief = strategies.is_chief(self.strategy)
             self._folder = RunFolder(model_dir, config, self.model, optimizer, self._step, chief)
@@ -92,11 +93,13 @@ class Experiment:
     def train(
         self, validate: bool = True, should_stop: Callable[[], bool] = lambda: False
     ) -> Iterator[Progress]:
-        """Yield after each loop of steps. If `should_stop`, save and return."""
+        """Yield step 0's scores, and then after each loop. If `should_stop`, save and return."""
         schedule = self.config.trainer
         self._folder.record_config(self._permission)
         self._folder.clear_unfinished_saves()
         best = self._folder.best_score()
+        if validate and self._validator and self.step == 0:
+            yield Progress(0, None, self.validate())
         while self.step < schedule.train_steps:
             start = self.step
             end = min(start + schedule.steps_per_loop, schedule.train_steps)
@@ -120,6 +123,7 @@ class Experiment:
                 return
 
     def validate(self) -> dict[str, float]:
+        """`alpha_mae` and `alpha_mse`, with alpha in 0..1, on the same held-out crops each time."""
         if self._validator is None:
             raise InputError("The records have no validation split; raise --validation_share.")
         with _without_orbit_printing(), _explained_failures(self.config):

@@ -8,7 +8,6 @@ import json
 import re
 import tempfile
 
-import keras
 import tensorflow as tf
 import yaml
 
@@ -17,9 +16,13 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.ownership import Permission, blank_seal, origin_by_seal, sealed
 from deeplab_matting.training.config import CONFIG_FILE, ExperimentConfig, load_config, save_config
 from deeplab_matting.training.models import Model
+from deeplab_matting.training.optimizers import Optimizer
+
+_LATER_CONFIG = r"params-(\d+)\.yaml"
 
 
 def check_replaceable(path: str, permission: Permission) -> None:
+    """Refuse to write over a file that we did not make, or that was edited since."""
     if tf.io.gfile.exists(path):
         permission.check(path, origin_by_seal(read_bytes(path)))
 
@@ -37,12 +40,21 @@ def check_same_model(config: ExperimentConfig, model_dir: str) -> None:
 
     def identity(c: ExperimentConfig) -> tuple[object, ...]:
         scaled = c.runtime.mixed_precision_dtype == "float16"
-        return c.model.type, c.model.get(c.model.type).as_dict(), c.optimizer.type, scaled
+        return c.model.type, c.model.as_dict().get(c.model.type), c.optimizer.type, scaled
 
     if identity(load_config([path])) != identity(config):
         raise InputError(
             f"{model_dir} holds a run with another model or optimizer; change --model_dir."
         )
+
+
+def recorded_configs(model_dir: str) -> list[ExperimentConfig]:
+    """The configs that made the checkpoints in `model_dir`, if it has any."""
+    if not _has_checkpoints(model_dir):
+        return []
+    names = [CONFIG_FILE, *_numbered(model_dir, _LATER_CONFIG).values()]
+    paths = (tf.io.gfile.join(model_dir, name) for name in names)
+    return [config for config in map(_config_at, paths) if config is not None]
 
 
 class RunFolder:
@@ -53,7 +65,7 @@ class RunFolder:
         model_dir: str,
         config: ExperimentConfig,
         model: Model,
-        optimizer: keras.optimizers.Optimizer,
+        optimizer: Optimizer,
         step: tf.Variable,
         is_chief: bool,
     ) -> None:
@@ -63,8 +75,7 @@ class RunFolder:
         self.path = model_dir if is_chief else self._scratch.name
         # By name, because Keras's own keys are positional and shift when a layer is added.
         weights = {name: variable.value for name, variable in model.named_variables().items()}
-        slots = [variable.value for variable in optimizer.variables]
-        self._state = tf.train.Checkpoint(model=weights, optimizer=slots, step=step)
+        self._state = tf.train.Checkpoint(model=weights, optimizer=optimizer.variables, step=step)
         self._latest = tf.train.CheckpointManager(
             self._state, self.path, config.trainer.max_to_keep
         )
@@ -90,10 +101,11 @@ class RunFolder:
     def record_config(self, permission: Permission) -> None:
         """Call before training. A changed config is written with the first checkpoint it makes."""
         step, begun = int(self._step.numpy()), _has_checkpoints(self._model_dir)
-        changes = _numbered(self._model_dir, r"params-(\d+)\.yaml") if begun else {}
+        changes = _numbered(self._model_dir, _LATER_CONFIG) if begun else {}
         last = max((start for start in changes if start <= step), default=None)
         current = tf.io.gfile.join(self._model_dir, CONFIG_FILE if last is None else changes[last])
-        if _describes(current, self._config):
+        recorded = _config_at(current)
+        if recorded is not None and recorded.as_dict() == self._config.as_dict():
             return
         self._unrecorded = f"params-{step}.yaml" if begun else CONFIG_FILE
         check_replaceable(tf.io.gfile.join(self._model_dir, self._unrecorded), permission)
@@ -117,6 +129,7 @@ class RunFolder:
         self._latest.save(int(self._step.numpy()))
 
     def best_score(self) -> float:
+        """The validation `alpha_mae` of `best/`; infinite if there is none."""
         path = tf.io.gfile.join(self._model_dir, "best", "score.json")
         if not tf.io.gfile.exists(path):
             return float("inf")
@@ -126,6 +139,7 @@ class RunFolder:
             raise InputError(f"{path} is damaged; copy it again, or move best/ away.") from None
 
     def save_as_best(self, score: float) -> None:
+        """Replace `best/` with the present weights, without the optimizer's state."""
         step = int(self._step.numpy())
         self._write_config()
         save_config(self._config, self._best.directory)
@@ -155,8 +169,8 @@ def _numbered(folder: str, pattern: str) -> dict[int, str]:
     return {int(match[1]): name for name in names if (match := re.fullmatch(pattern, name))}
 
 
-def _describes(path: str, config: ExperimentConfig) -> bool:
+def _config_at(path: str) -> ExperimentConfig | None:
     try:
-        return load_config([path]).as_dict() == config.as_dict()
-    except InputError:  # it is absent, or no config of ours
-        return False
+        return load_config([path]) if tf.io.gfile.exists(path) else None
+    except InputError:  # it is no config of ours
+        return None

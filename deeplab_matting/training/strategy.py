@@ -29,6 +29,7 @@ def build_strategy(runtime: RuntimeConfig) -> tf.distribute.Strategy:
 
 
 def is_chief(strategy: tf.distribute.Strategy) -> bool:
+    """Whether this process is the one that writes the run's folder."""
     return not isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy) or bool(
         strategy.extended.should_checkpoint
     )

@@ -2,7 +2,6 @@
 
 import functools
 
-import keras
 import orbit
 import tensorflow as tf
 
@@ -13,6 +12,7 @@ from deeplab_matting.modeling.layers import Mode, Statistics
 from deeplab_matting.training.config import ExperimentConfig
 from deeplab_matting.training.losses import l2_regularisation, matting_losses, unknown_region
 from deeplab_matting.training.models import Model, load_vgg
+from deeplab_matting.training.optimizers import Optimizer
 
 
 class Trainer(orbit.StandardTrainer):
@@ -22,12 +22,14 @@ class Trainer(orbit.StandardTrainer):
         self,
         config: ExperimentConfig,
         model: Model,
-        optimizer: keras.optimizers.Optimizer,
+        optimizer: Optimizer,
         step: tf.Variable,
         dataset: tf.distribute.DistributedDataset,
     ) -> None:
-        super().__init__(dataset)
         self._strategy = tf.distribute.get_strategy()
+        # A loop inside the graph is slow to build, and only a TPU's steps are short enough to gain.
+        on_tpu = isinstance(self._strategy, tf.distribute.TPUStrategy)
+        super().__init__(dataset, orbit.StandardTrainerOptions(use_tf_while_loop=on_tpu))
         self._config, self._model, self._optimizer, self._step = config, model, optimizer, step
         self._dtype = config.runtime.mixed_precision_dtype
         self._mode = training_mode(config)
@@ -41,7 +43,7 @@ class Trainer(orbit.StandardTrainer):
         ]
         self._means = {name: Mean() for name in names}
         if config.runtime.enable_xla:
-            self.gradients = tf.function(self.gradients, jit_compile=True)  # type: ignore[method-assign]
+            self.gradients = tf.function(self.gradients, jit_compile=True, autograph=False)  # type: ignore[method-assign]
 
     def gradients(self, batch: Sample) -> tuple[dict[str, tf.Tensor], list[tf.Tensor]]:
         """This replica's losses, and its share of the global batch's gradient."""
@@ -53,16 +55,20 @@ class Trainer(orbit.StandardTrainer):
                 losses["weight_decay"] = l2_regularisation(self._model, weights.weight_decay)
             total = tf.add_n(list(losses.values())) / self._strategy.num_replicas_in_sync
             total = self._optimizer.scale_loss(total)
-        return losses, tape.gradient(total, self._model.trainable_weights)
+        variables = [weight.value for weight in self._model.trainable_weights]
+        return losses, tape.gradient(total, variables, unconnected_gradients="zero")
 
     def train_loop_begin(self) -> None:
         for mean in self._means.values():
             mean.reset()
 
+    @tf.autograph.experimental.do_not_convert
     def train_step(self, iterator: tf.distribute.DistributedIterator) -> None:
+        """One update on the next global batch."""
+
         def replica_step(batch: Sample) -> None:
             losses, gradients = self.gradients(batch)
-            self._optimizer.apply(gradients, self._model.trainable_weights)
+            self._optimizer.apply(gradients)
             for name, loss in losses.items():
                 self._means[name].add(loss)
             self._step.assign_add(1)
@@ -70,6 +76,7 @@ class Trainer(orbit.StandardTrainer):
         self._strategy.run(replica_step, args=(next(iterator),))
 
     def train_loop_end(self) -> dict[str, float]:
+        """The loop's mean losses and the learning rate. Refuses a run that has diverged."""
         losses = {f"losses/{name}": mean.result() for name, mean in self._means.items()}
         total = sum(losses.values())
         # The last step's update can spoil the weights without any loss having shown it.
@@ -80,7 +87,7 @@ class Trainer(orbit.StandardTrainer):
             )
         return {"loss": total, "learning_rate": float(self._optimizer.learning_rate), **losses}
 
-    @tf.function
+    @tf.function(autograph=False)
     def _weights_are_finite(self) -> tf.Tensor:
         return tf.math.is_finite(
             tf.linalg.global_norm([v.value for v in self._model.trainable_weights])
@@ -99,7 +106,10 @@ class Validator(orbit.StandardEvaluator):
         for mean in self._means.values():
             mean.reset()
 
+    @tf.autograph.experimental.do_not_convert
     def eval_step(self, iterator: tf.distribute.DistributedIterator) -> tuple[Sample, tf.Tensor]:
+        """Score a batch. Return the first replica's part, and its alpha [N, H, W, 1] in 0..1."""
+
         def replica_step(batch: Sample) -> tuple[Sample, tf.Tensor]:
             unknown = unknown_region(batch["trimap"])
             alpha = tf.clip_by_value(self._model(batch, dtype=self._dtype)["alpha"], 0, 1)
@@ -112,6 +122,7 @@ class Validator(orbit.StandardEvaluator):
         return self._strategy.experimental_local_results(results)[0]
 
     def eval_reduce(self, state: object, step_outputs: tuple[Sample, tf.Tensor]) -> object:
+        """Keep the first batch, for the picture."""
         return state or step_outputs
 
     def eval_end(self, first_batch: tuple[Sample, tf.Tensor]) -> dict[str, float]:
@@ -134,6 +145,7 @@ class Mean:
         )
 
     def add(self, total: tf.Tensor, weight: tf.Tensor | float = 1.0) -> None:
+        """Count `total`, a sum over `weight` items."""
         self._sums.assign_add(tf.stack([total, weight]))
 
     def reset(self) -> None:

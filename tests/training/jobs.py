@@ -2,12 +2,15 @@
 
 import json
 
+import keras
+import numpy as np
+
 from deeplab_matting.training.config import load_config
 from tests.support import ROOT, TINY
 
 
 def overrides(records, **sections):
-    """YAML for `--params_override`."""
+    """YAML for `--params_override`. Each section given is laid over these; None leaves it out."""
     values = {
         "model": {"context_aware": TINY},
         "init": {"source": "scratch", "checkpoint": ""},
@@ -16,7 +19,11 @@ def overrides(records, **sections):
         "runtime": {"distribution_strategy": "auto"},
     }
     return json.dumps(
-        {key: values.get(key, {}) | sections.get(key, {}) for key in values | sections}
+        {
+            key: values.get(key, {}) | sections.get(key, {})
+            for key in values | sections
+            if sections.get(key, {}) is not None
+        }
     )
 
 
@@ -26,3 +33,19 @@ def experiment_file(name):
 
 def shrunk(name, records, **sections):
     return load_config([experiment_file(name)], overrides(records, **sections))
+
+
+def toy_weights():
+    """One of each kind that the optimizers tell apart."""
+    shapes = {
+        "a.weights": (3, 3, 4, 16),
+        "a.BatchNorm.gamma": (16,),
+        "wide.weights": (1, 1, 8, 24),
+        "narrow.weights": (1, 1, 16, 2),
+        "narrow.biases": (2,),
+    }
+    rng = np.random.default_rng(0)
+    return [
+        keras.Variable(rng.standard_normal(shape, np.float32), name=name)
+        for name, shape in shapes.items()
+    ]

@@ -1,12 +1,10 @@
 from unittest import mock
 
-import numpy as np
 import pytest
 import tensorflow as tf
 
 from deeplab_matting import InputError
-from deeplab_matting.training.config import OptimizerConfig, RuntimeConfig, load_config, save_config
-from deeplab_matting.training.optimizers import Poly, orthogonalise
+from deeplab_matting.training.config import RuntimeConfig, load_config, save_config
 from deeplab_matting.training.strategy import build_strategy
 
 
@@ -50,21 +48,6 @@ def test_a_saved_config_reads_back_from_any_file_system():
     assert load_config(["ram://config/params.yaml"]).as_dict() == config.as_dict()
 
 
-def test_the_poly_schedule():
-    rates = [float(Poly(OptimizerConfig(), 1000)(step)) for step in (0, 500, 1000)]
-    assert rates == pytest.approx([7e-4, 7e-4 * 0.5**0.9, 0])
-    assert float(Poly(OptimizerConfig(warmup_steps=10), 1000)(0)) == pytest.approx(7e-5)
-
-
-@pytest.mark.parametrize("shape", [(90, 16), (16, 40)])
-def test_orthogonalising_keeps_directions_and_levels_their_sizes(shape):
-    matrix = np.random.default_rng(0).standard_normal(shape, np.float32)
-    left, _, right = np.linalg.svd(matrix, full_matrices=False)
-    np.testing.assert_allclose(
-        left.T @ orthogonalise(matrix).numpy() @ right.T, np.eye(16), atol=0.35
-    )
-
-
 def test_a_named_tpu_is_resolved_and_initialised():
     with (
         mock.patch.object(tf.distribute.cluster_resolver, "TPUClusterResolver") as resolver,
@@ -92,3 +75,17 @@ def test_files_that_would_silently_mean_something_else_are_refused(tmp_path):
 
 def test_choices_may_have_capitals():
     assert load_config([], "optimizer.type=AdamW").optimizer.type == "adamw"
+
+
+def test_our_experiments_are_found_from_any_folder_and_the_users_own_come_first(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    assert load_config(["experiments/refiner.yaml"]).model.type == "refiner"
+    with pytest.raises(InputError, match=r"no file experiments/smal\.yaml; .* small\.yaml"):
+        load_config(["experiments/smal.yaml"])
+    with pytest.raises(InputError, match="check --config_file"):
+        load_config(["mine/refiner.yaml"])
+    (tmp_path / "experiments").mkdir()
+    (tmp_path / "experiments" / "refiner.yaml").write_text("trainer: {seed: 7}")
+    assert load_config(["experiments/refiner.yaml"]).trainer.seed == 7

@@ -4,17 +4,28 @@ import safetensors.numpy
 import tensorflow as tf
 
 from deeplab_matting import InputError, cutout
+from deeplab_matting.modeling.layers import Conv
 from deeplab_matting.training import models
 from deeplab_matting.training.config import InitConfig, load_config
 from deeplab_matting.training.experiment import Experiment
-from tests.support import ROOT, TINY, load, seeded_network, write_tf1_checkpoint
+from tests.reference.seeded_weights import seeded_value
+from tests.support import TINY, load, seeded_network, write_tf1_checkpoint
 from tests.training.jobs import experiment_file, overrides, shrunk
 
-NETWORKS = [
-    path.stem
-    for path in sorted((ROOT / "experiments").glob("*.yaml"))
-    if not path.stem.startswith(("refiner", "subject_head"))
-]
+ALPHA, COLOUR = {"laplacian", "alpha_feature"}, {"colour_l1", "colour_feature"}
+# From the paper's Tables 1 and 3: encoders, decoders and losses.
+DESIGNS = {
+    "model1": (1, 1, {"deep_matting"}),
+    "model2": (1, 1, {"laplacian"}),
+    "model2_deeper": (1, 1, {"laplacian"}),
+    "model3": (2, 1, {"laplacian"}),
+    "model4": (2, 1, ALPHA),
+    "model5": (2, 1, ALPHA),
+    **{f"model{number}": (2, 2, ALPHA | COLOUR) for number in (6, 7, 8, 9)},
+    "tpu": (2, 1, {"laplacian"}),
+    "small": (2, 2, {"laplacian", "colour_l1"}),
+    "small_matting_encoder": (1, 2, {"laplacian", "colour_l1"}),
+}
 
 
 @pytest.fixture
@@ -29,22 +40,62 @@ def weights_of(model):
     return {name: variable.numpy() for name, variable in model.named_variables().items()}
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_every_experiment_takes_a_step(name, records, small_vgg, tmp_path, eager):
+def give_seeded_weights(model):
+    """Under frozen batch norm, a new backbone would pass on almost no signal."""
+    for name, variable in model.named_variables().items():
+        variable.assign(seeded_value(name, tuple(variable.shape)))
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_a_step_of_each_experiment_teaches_every_kernel(name, records, small_vgg, tmp_path, eager):
     safetensors.numpy.save_file(small_vgg, tmp_path / "vgg.safetensors")
     files = [experiment_file(n) for n in (["small", name] if name.startswith("small_") else [name])]
     settings = {
-        "losses": {"vgg_weights": str(tmp_path / "vgg.safetensors")},
+        # Without decay, only a gradient can move a weight.
+        "losses": {"vgg_weights": str(tmp_path / "vgg.safetensors"), "weight_decay": 0},
+        "optimizer": {"decoupled_weight_decay": 0, "learning_rate": 0.1, "warmup_steps": 0},
         "trainer": {"train_steps": 1},
     }
-    experiment = Experiment(
-        load_config(files, overrides(records, **settings)), str(tmp_path / "run")
-    )
+    config = load_config(files, overrides(records, **settings))
+    if name == "model2_deeper":
+        config.model.context_aware.middle_units = load_config(
+            files
+        ).model.context_aware.middle_units
+    experiment = Experiment(config, str(tmp_path / "run"))
+    give_seeded_weights(experiment.model)
     before = weights_of(experiment.model)
     (progress,) = experiment.train(validate=False)
     after = weights_of(models.load_trained_model(str(tmp_path / "run")))
-    assert 0 < progress.loss < 100
-    assert all(not np.array_equal(after[key], before[key]) for key in after if "logits" in key)
+
+    assert any("unit_55" in key for key in after) == (name == "model2_deeper")
+    moved = {key for key in after if not np.array_equal(after[key], before[key])}
+    assert not {key for key in after if key.endswith("weights")} - moved
+    frozen = not name.endswith(("deeper", "tpu")) and not name.startswith("small")
+    for key in (key for key in after if key.endswith("moving_variance")):
+        assert (key in moved) != (frozen and "xception_65" in key), key
+    losses = {
+        key.removeprefix("losses/"): value
+        for key, value in experiment.trainer.train_loop_end().items()
+        if key.startswith("losses/") and value > 0
+    }
+    assert progress.loss == pytest.approx(sum(losses.values()))
+    encoders, decoders = (
+        sum(part in key and key.endswith("weights") for key in after)
+        for part in ("entry_flow/conv1_1", "logits/")
+    )
+    assert (encoders, decoders, set(losses)) == DESIGNS[name]
+
+
+@pytest.mark.parametrize("name, millions", [("model2", 54.0), ("model2_deeper", 117.0)])
+def test_the_full_models_have_the_sizes_in_table_3(name, millions, monkeypatch):
+    sizes = []
+
+    def count(self, leaf, shape, initializer=None, trainable=True):
+        sizes.append(trainable * np.prod(shape))
+
+    monkeypatch.setattr(Conv, "_variable", count)
+    models.build_model(load_config([experiment_file(name)]).model)
+    assert sum(sizes) / 1e6 == pytest.approx(millions, abs=0.1)
 
 
 def test_a_warm_start_is_checked(tmp_path):
@@ -61,7 +112,7 @@ def test_a_warm_start_is_checked(tmp_path):
 def test_resuming_restores_everything_and_draws_new_samples(records, tmp_path, eager):
     config, folder = shrunk("model2", records, trainer={"train_steps": 4}), tmp_path.as_uri()
     first = Experiment(config, folder)
-    assert [p.step for p in first.train(should_stop=lambda: first.step == 2)] == [1, 2]
+    assert [p.step for p in first.train(should_stop=lambda: first.step == 2)] == [0, 1, 2]
     (tmp_path / "ckpt-1_temp").mkdir()  # as a kill during a save leaves
     second = Experiment(config, folder)
 
@@ -73,7 +124,8 @@ def test_resuming_restores_everything_and_draws_new_samples(records, tmp_path, e
     assert float(second.optimizer.learning_rate) == pytest.approx(7e-4 * 0.5**0.9)
     images = [next(iter(e.trainer.train_dataset))["image"] for e in (first, second)]
     assert not np.allclose(*images)
-    assert list(second.train())[-1].validation["alpha_mae"] > 0
+    third, last = second.train()
+    assert third.validation is None and last.validation["alpha_mae"] > 0
     assert not (tmp_path / "ckpt-1_temp").exists()
     assert models.load_trained_model(f"{folder}/best").options.context_encoder is False
     with pytest.raises(InputError, match="another model"):
@@ -83,7 +135,7 @@ def test_resuming_restores_everything_and_draws_new_samples(records, tmp_path, e
 def test_a_nan_stops_the_run_and_keeps_the_last_checkpoint(records, tmp_path, eager):
     config = shrunk("model2", records, trainer={"checkpoint_interval": 1})
     experiment = Experiment(config, str(tmp_path))
-    steps = experiment.train()
+    steps = experiment.train(validate=False)
     next(steps)
     experiment.model.alpha_decoder.head.shift.assign([np.nan])
     with pytest.raises(InputError, match="finite"):
@@ -94,13 +146,26 @@ def test_a_nan_stops_the_run_and_keeps_the_last_checkpoint(records, tmp_path, ea
     )
 
 
-def test_float16_and_adamw_take_a_step(records, tmp_path, eager):
-    config = shrunk(
-        "model2", records, runtime={"mixed_precision_dtype": "float16"}, optimizer={"type": "adamw"}
-    )
-    assert all(
-        np.isfinite(progress.loss) for progress in Experiment(config, str(tmp_path)).train(False)
-    )
+def test_a_float16_step_is_nearly_the_float32_one(records, tmp_path, eager):
+    changes = []
+    for dtype in ("float32", "float16"):
+        config = shrunk(
+            "model2",
+            records,
+            model={"dropout": 0},
+            batch_norm={"freeze": "all"},
+            data={"crop_size": 17, "global_batch_size": 2},
+            optimizer={"learning_rate": 1},
+            runtime={"mixed_precision_dtype": dtype},
+            trainer={"train_steps": 1},
+        )
+        experiment = Experiment(config, str(tmp_path / dtype))
+        give_seeded_weights(experiment.model)
+        before = weights_of(experiment.model)
+        list(experiment.train(validate=False))
+        after = weights_of(experiment.model)
+        changes.append(np.hstack([(after[key] - before[key]).ravel() for key in after]))
+    assert 0 < np.linalg.norm(changes[1] - changes[0]) < 0.1 * np.linalg.norm(changes[0])
 
 
 def test_xla_with_bfloat16_agrees_with_eager(records, tmp_path):
@@ -109,10 +174,7 @@ def test_xla_with_bfloat16_agrees_with_eager(records, tmp_path):
         "model3", records, runtime=runtime, model={"dropout": 0}, batch_norm={"freeze": "all"}
     )
     experiment = Experiment(config, str(tmp_path))
-    for name, variable in (
-        seeded_network(**TINY, foreground_decoder=False).named_variables().items()
-    ):
-        experiment.model.named_variables()[name].assign(variable)
+    give_seeded_weights(experiment.model)
     batch, step = next(iter(experiment.trainer.train_dataset)), experiment.trainer.gradients
     (compiled_losses, compiled), (losses, gradients) = step(batch), step.python_function(batch)
     a, b = (np.concatenate([np.ravel(g) for g in each]) for each in (compiled, gradients))
@@ -134,17 +196,23 @@ def test_the_refiner_fine_tunes_from_prepare_to_cutout(command, dataset, tmp_pat
     }
     assert command("prepare", foregrounds=dataset, output_dir=records, **flags)[0] == 0
     train = [f"--config_file={experiment_file(name)}" for name in ("refiner", "refiner_finetune")]
-    settings = overrides(str(records), init={"source": "bundled"}, data={"crop_size": 48})
+    settings = overrides(
+        str(records),
+        model=None,
+        optimizer={"warmup_steps": 5},
+        init={"source": "bundled"},
+        data={"crop_size": 48},
+    )
+    printed = {}
     for mode in ("preview", "train_and_eval", "eval"):
-        status, out, _ = command(
+        status, printed[mode], _ = command(
             "train", *train, model_dir=run, params_override=settings, mode=mode
         )
         assert status == 0
-    assert out.startswith("step 2: alpha_mae") and load(run / "preview.png").shape == (
-        4 * 48,
-        8 * 48,
-        3,
-    )
+    start, end, _ = printed["train_and_eval"].splitlines()
+    assert start.startswith("step 0: alpha_mae") and end.startswith("step 2: alpha_mae")
+    assert start[7:] != end[7:] and printed["eval"] == f"{end}\n"
+    assert load(run / "preview.png").shape == (4 * 48, 8 * 48, 3)
     events = [
         event
         for file in run.glob("*/events.*")
@@ -156,6 +224,7 @@ def test_the_refiner_fine_tunes_from_prepare_to_cutout(command, dataset, tmp_pat
         for value in e.summary.value
     }
     assert {("scalars", "loss"), ("scalars", "alpha_mae")} <= kinds and "images" in dict(kinds)
+    assert {e.step for e in events for v in e.summary.value if v.tag == "alpha_mae"} == {0, 2}
 
     assert command("export", checkpoint=run, export_dir=tmp_path / "export")[0] == 0
     tuned, bundled = (

@@ -9,10 +9,11 @@ from deeplab_matting.errors import InputError
 from deeplab_matting.guides.finder import SubjectFinder
 from deeplab_matting.imaging.photo import read_photo, to_float
 from deeplab_matting.imaging.view_layout import FEATURE_SHAPE, HEAD_SIDE
-from deeplab_matting.training.config import load_config
+from deeplab_matting.training.config import DataConfig, load_config, save_config
 from deeplab_matting.training.losses import overlap_loss
+from deeplab_matting.training.run_folder import check_same_model
 from tests.segmenters import iou, shared_weights, still_life
-from tests.support import save
+from tests.support import save, write_tf1_checkpoint
 from tests.training.jobs import experiment_file, overrides
 
 
@@ -26,6 +27,8 @@ def test_a_shop_teaches_the_head_to_take_only_its_product(command, tmp_path, tmp
     files = [f"--config_file={experiment_file(f'subject_head{end}')}" for end in ("", "_finetune")]
     settings = overrides(
         str(records),
+        model=None,
+        data={"crop_size": DataConfig().crop_size},
         init={"source": "bundled"},
         optimizer={"learning_rate": 0.002, "warmup_steps": 0},
         trainer={"train_steps": 20, "steps_per_loop": 20},
@@ -36,6 +39,15 @@ def test_a_shop_teaches_the_head_to_take_only_its_product(command, tmp_path, tmp
     assert sum(path.stat().st_size for path in export.iterdir()) < 10e6
     assert iou(SubjectFinder(weights)(read_photo(rgb)), regions["block"]) < 0.5
     assert iou(SubjectFinder(weights, export)(read_photo(rgb)), regions["block"]) > 0.85
+
+
+def test_a_run_of_the_head_may_resume_as_nothing_else(tmp_path):
+    config = load_config([experiment_file("subject_head")])
+    save_config(config, str(tmp_path))
+    write_tf1_checkpoint(tmp_path / "ckpt-1", {"a": np.float32(1)})
+    check_same_model(config, str(tmp_path))
+    with pytest.raises(InputError, match="another model"):
+        check_same_model(load_config([experiment_file("refiner")]), str(tmp_path))
 
 
 @pytest.mark.parametrize("has_photo", [True, False])
