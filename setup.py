@@ -26,7 +26,7 @@ setup(
     },
     install_requires=[
         "absl-py>=1.4,<2",  # tf-models-official needs 1.x, and pip is slow to find that out
-        "ai-edge-litert>=2.0",
+        "ai-edge-litert>=2.1",
         "fastapi>=0.115",
         "filelock>=3.12",
         "huggingface_hub>=1.2",
@@ -40,7 +40,7 @@ setup(
         "pillow>=11.3",
         "pillow-heif>=1.1",
         "platformdirs>=4.0",
-        "protobuf>=5.28",
+        "protobuf>=5.28.3",
         "psutil>=5.9",
         "python-multipart>=0.0.18",
         "pyvips[binary]>=3.0",
