@@ -21,7 +21,7 @@ from deeplab_matting.evaluation import markdown
 from deeplab_matting.training.config import load_config
 from deeplab_matting.training.experiment import Experiment
 from deeplab_matting.training.losses import matting_losses
-from deeplab_matting.training.models import load_vgg
+from deeplab_matting.training.models import load_vgg, record_kind
 from deeplab_matting.training.trainer import training_mode
 
 CONFIG_FILES = flags.DEFINE_multi_string("config_file", None, "As for `train`.", required=True)
@@ -34,9 +34,8 @@ def main(_: list[str]) -> None:
     process.reuse_freed_memory()
     config = load_config(CONFIG_FILES.value, OVERRIDE.value)
     data, weights = config.data, config.losses
-    stream = pipeline.Stream(
-        data.records_dir, "validation_patches", data.crop_size, data.global_batch_size
-    )
+    kind = f"validation_{record_kind(config.model)}"
+    stream = pipeline.Stream(data.records_dir, kind, data.crop_size, data.global_batch_size)
     held_out = list(pipeline.batches(stream, data.augmentation).take(HELD_OUT_BATCHES))
     vgg = load_vgg(weights.vgg_weights) if weights.alpha_feature or weights.colour_feature else None
     mode = dataclasses.replace(training_mode(config), dropout=0, momentum=1)  # changes nothing

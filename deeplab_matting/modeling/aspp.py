@@ -3,6 +3,8 @@
 The paper never mentions it, but their released graph has it and their parameter counts need it.
 """
 
+import dataclasses
+
 import keras
 from keras import ops
 
@@ -12,6 +14,8 @@ _RATES = (3, 6, 9)
 
 
 class Aspp(Block):
+    """Joins a 1 x 1 branch, three dilated ones and the whole photo's mean."""
+
     def __init__(self, scope: str, inputs: int, channels: int) -> None:
         super().__init__()
         self.pooling = Conv(f"{scope}/image_pooling", inputs, channels)
@@ -23,9 +27,15 @@ class Aspp(Block):
         self.seeds = keras.random.SeedGenerator()
 
     def call(self, x: Tensor, pooled: Tensor, mode: Mode) -> Tensor:
-        """`pooled` [N, C] is the features' mean over the photo, of which `x` may be a tile."""
+        """[N, H, W, inputs] to [N, H, W, channels]. `pooled` [N, inputs] is the features' mean
+        over the photo, of which `x` may be a tile.
+        """
         branches = [branch(x, mode) for branch in self.branches]
-        summary = self.pooling(ops.cast(pooled, x.dtype)[:, None, None], mode)
+        pooled_mode = dataclasses.replace(
+            mode, statistics=mode.pooled_statistics or mode.statistics
+        )
+        summary = self.pooling(ops.cast(pooled, x.dtype)[:, None, None], pooled_mode)
         x = ops.concatenate([summary * ops.ones_like(x[..., :1]), *branches], axis=-1)
-        x = self.projection(x, mode)
+        # The summary only shifts a whole sample, which one sample's statistics would undo.
+        x = self.projection(x, pooled_mode)
         return keras.random.dropout(x, mode.dropout, seed=self.seeds) if mode.dropout else x

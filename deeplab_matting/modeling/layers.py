@@ -31,6 +31,8 @@ class Mode:
 
     statistics: Statistics = Statistics.MOVING
     freeze_backbone_statistics: bool = False
+    # If not `statistics`, those for the two layers that the ASPP's image pooling passes through.
+    pooled_statistics: Statistics | None = None
     momentum: float = 0.9997
     dropout: float = 0.0
     shortcuts: bool = True  # fold batch norm, where that changes no result

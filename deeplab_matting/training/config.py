@@ -261,5 +261,10 @@ def _check_matting(config: ExperimentConfig) -> None:
         )
     if refiner and (losses.deep_matting or config.init.source == "deeplab"):
         raise InputError("The refiner takes neither losses.deep_matting nor DeepLab weights.")
+    if config.model.context_aware.two_alphas and losses.deep_matting:
+        raise InputError(
+            "losses.deep_matting needs backgrounds, which the scenes of "
+            "model.context_aware.two_alphas lack; make it 0."
+        )
     if losses.mask_entropy or losses.mask_overlap:
         raise InputError("The mask losses are for model.type subject_head only; make them 0.")

@@ -32,7 +32,7 @@ class Trainer(orbit.StandardTrainer):
         super().__init__(dataset, orbit.StandardTrainerOptions(use_tf_while_loop=on_tpu))
         self._config, self._model, self._optimizer, self._step = config, model, optimizer, step
         self._dtype = config.runtime.mixed_precision_dtype
-        self._mode = training_mode(config)
+        self._mode = training_mode(config, self._strategy.num_replicas_in_sync)
         losses, self._vgg = config.losses, None
         if losses.alpha_feature or losses.colour_feature:
             self._vgg = functools.partial(load_vgg(losses.vgg_weights), dtype=self._dtype)
@@ -156,12 +156,23 @@ class Mean:
         return float(total / max(weight, 1))
 
 
-def training_mode(config: ExperimentConfig) -> Mode:
+def training_mode(config: ExperimentConfig, replicas: int = 1) -> Mode:
+    """How a training step on so many replicas treats batch norm and dropout."""
     batch_norm = config.batch_norm
     statistics = Statistics.ALL_REPLICAS if batch_norm.sync else Statistics.BATCH
     return Mode(
         statistics=Statistics.MOVING if batch_norm.freeze == "all" else statistics,
         freeze_backbone_statistics=batch_norm.freeze == "backbone",
+        pooled_statistics=_pooled_statistics(config, replicas),
         momentum=batch_norm.momentum,
         dropout=config.model.dropout,
     )
+
+
+def _pooled_statistics(config: ExperimentConfig, replicas: int) -> Statistics | None:
+    """The statistics of a single sample erase its pooled features, so their branch cannot learn."""
+    if config.batch_norm.freeze == "all":
+        return None
+    if replicas > 1 and not config.runtime.enable_xla:  # which cannot compile across replicas
+        return Statistics.ALL_REPLICAS
+    return Statistics.MOVING if config.data.global_batch_size == replicas else None

@@ -34,6 +34,7 @@ def test_files_as_people_save_them(tmp_path, encoding):
         ("{format_version: '3', new_key: 1}", "newer release"),
         ("losses.colour_l1=1", "go together"),
         ("init.checkpoint=x", "ignored"),
+        ("model.context_aware.two_alphas=true,losses.deep_matting=1", "needs backgrounds"),
     ],
 )
 def test_mistakes_are_named(tmp_path, override, words):

@@ -31,6 +31,12 @@ def test_a_setting_without_effect_is_refused(refused, tmp_path, name, key, value
     assert not (tmp_path / "run").exists()
 
 
+def test_the_papers_network_is_augmented_unless_it_learns_from_scenes():
+    check([], "data.augmentation.flip=false")
+    with pytest.raises(InputError, match=r"flip has no effect .* scenes"):
+        check([], "data.augmentation.flip=false,model.context_aware.two_alphas=true")
+
+
 def test_defaults_and_our_own_experiments_pass():
     check([experiment_file("refiner")], "data.augmentation.blur=true")
     names = sorted(path.stem for path in (ROOT / "experiments").glob("*.yaml"))

@@ -1,16 +1,20 @@
 """Run by test_distributed.py: logical devices can only be set up in a fresh process."""
 
+import dataclasses
 import sys
 
+import keras
 import numpy as np
 import orbit
 import pytest
 import tensorflow as tf
 
 from deeplab_matting import InputError
-from deeplab_matting.training.config import OptimizerConfig
+from deeplab_matting.modeling.aspp import Aspp
+from deeplab_matting.training.config import OptimizerConfig, load_config
 from deeplab_matting.training.experiment import Experiment
 from deeplab_matting.training.optimizers import build_optimizer
+from deeplab_matting.training.trainer import training_mode
 from tests.training.jobs import shrunk, toy_weights
 
 
@@ -50,6 +54,31 @@ def check_the_optimizer_sees_the_sum(kind, dtype):
             np.testing.assert_allclose(copy.numpy(), expected.numpy(), 1e-4, 1e-5, equal_nan=False)
 
 
+def check_image_pooling_learns_from_one_sample_a_replica(strategy, xla):
+    replicas = strategy.num_replicas_in_sync
+    config = load_config([], f"data.global_batch_size={replicas},runtime.enable_xla={xla}")
+    mode = dataclasses.replace(training_mode(config, replicas), dropout=0)
+    with strategy.scope():
+        aspp = Aspp("aspp", 8, 8)
+    # Small, since batch norm makes any two distant values -1 and 1, whatever the kernel.
+    x, target = np.random.default_rng(0).standard_normal((2, replicas, 1, 5, 5, 8), np.float32)
+    x *= 0.02
+
+    def gradient(x, target):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(target * aspp(x, tf.reduce_mean(x, (1, 2)), mode))
+        return tape.gradient(loss, aspp.pooling.kernel.value)
+
+    step = tf.function(gradient, jit_compile=True) if xla else gradient
+
+    def replica_step():
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        return step(tf.gather(x, replica), tf.gather(target, replica))
+
+    total = strategy.reduce("SUM", tf.function(lambda: strategy.run(replica_step))(), None)
+    assert np.abs(total).max() > 0.01, (replicas, xla, total)
+
+
 def check_a_whole_step():
     settings = {
         "batch_norm": {"freeze": "none", "sync": True, "momentum": 0.5},
@@ -82,7 +111,11 @@ cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 records, folder = sys.argv[1:]
 mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+keras.utils.set_random_seed(0)
 check_an_uneven_batch_is_refused()
+check_image_pooling_learns_from_one_sample_a_replica(mirrored, xla=False)
+check_image_pooling_learns_from_one_sample_a_replica(mirrored, xla=True)
+check_image_pooling_learns_from_one_sample_a_replica(tf.distribute.get_strategy(), xla=False)
 check_the_optimizer_sees_the_sum("sgd", "float16")
 check_the_optimizer_sees_the_sum("muon", "float16")
 check_the_optimizer_sees_the_sum("adamw", "float32")
