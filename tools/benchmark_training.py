@@ -19,7 +19,7 @@ from deeplab_matting.cli import process
 from deeplab_matting.data import pipeline
 from deeplab_matting.evaluation import markdown
 from deeplab_matting.training.config import load_config
-from deeplab_matting.training.experiment import Experiment
+from deeplab_matting.training.experiment import Experiment, stream_for
 from deeplab_matting.training.losses import matting_losses
 from deeplab_matting.training.models import load_vgg, record_kind
 from deeplab_matting.training.trainer import training_mode
@@ -35,7 +35,7 @@ def main(_: list[str]) -> None:
     config = load_config(CONFIG_FILES.value, OVERRIDE.value)
     data, weights = config.data, config.losses
     kind = f"validation_{record_kind(config.model)}"
-    stream = pipeline.Stream(data.records_dir, kind, data.crop_size, data.global_batch_size)
+    stream = stream_for(config, kind, data.global_batch_size)
     held_out = list(pipeline.batches(stream, data.augmentation).take(HELD_OUT_BATCHES))
     vgg = load_vgg(weights.vgg_weights) if weights.alpha_feature or weights.colour_feature else None
     mode = dataclasses.replace(training_mode(config), dropout=0, momentum=1)  # changes nothing

@@ -134,19 +134,16 @@ class Experiment:
         self._loss = output["loss"]
 
     def _dataset(self, kind: str, seed: tuple[int, int]) -> tf.distribute.DistributedDataset:
-        data = self.config.data
+        batch_size = self.config.data.global_batch_size
 
         def for_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
-            stream = pipeline.Stream(
-                data.records_dir,
-                kind,
-                data.crop_size,
-                context.get_per_replica_batch_size(data.global_batch_size),
-                seed,
-                context.input_pipeline_id,
-                context.num_input_pipelines,
+            stream = dataclasses.replace(
+                stream_for(self.config, kind, context.get_per_replica_batch_size(batch_size)),
+                seed=seed,
+                worker=context.input_pipeline_id,
+                workers=context.num_input_pipelines,
             )
-            return pipeline.batches(stream, data.augmentation)
+            return pipeline.batches(stream, self.config.data.augmentation)
 
         return self.strategy.distribute_datasets_from_function(for_worker)
 
@@ -164,13 +161,17 @@ class Experiment:
             )
 
 
+def stream_for(config: ExperimentConfig, kind: str, batch_size: int) -> pipeline.Stream:
+    """The records' examples of this `kind`, as the experiment's model takes them."""
+    data, hints = config.data, config.model.type == "refiner"
+    return pipeline.Stream(data.records_dir, kind, data.crop_size, batch_size, hints=hints)
+
+
 def write_preview(config: ExperimentConfig, model_dir: str, permission: Permission) -> str:
     """Draw what the model will see, and return the picture's path."""
     path = tf.io.gfile.join(model_dir, "preview.png")
     check_replaceable(path, permission)
-    stream = pipeline.Stream(
-        config.data.records_dir, models.record_kind(config.model), config.data.crop_size, 8
-    )
+    stream = stream_for(config, models.record_kind(config.model), 8)
     with _explained_failures(config):
         batch = next(pipeline.batches(stream, config.data.augmentation).as_numpy_iterator())
     write_bytes(path, sealed(encode(contact_sheet(batch), "PNG", Encoding(note=blank_seal()))))

@@ -1,7 +1,7 @@
 """SGD, AdamW and Muon on the "poly" schedule, for any number of replicas.
 
 Keras's optimizers clip each replica's gradient, and look for float16 overflow in it, before they
-sum them; and they add some fifty operations a variable to the graph. These follow Keras's
+sum them; and their many small operations make the graph slow to build. These follow Keras's
 formulas and store their state in its order, but sum first and use TensorFlow's fused updates.
 """
 

@@ -98,6 +98,17 @@ def test_the_full_models_have_the_sizes_in_table_3(name, millions, monkeypatch):
     assert sum(sizes) / 1e6 == pytest.approx(millions, abs=0.1)
 
 
+def test_two_alphas_are_learnt_from_scenes_without_their_hints(command, tmp_path, eager):
+    records = str(tmp_path / "records")
+    flags = {"synthetic": 1, "patch_size": 128, "scenes": 2, "scene_size": 64}
+    assert command("prepare", output_dir=records, validation_share=0, **flags)[0] == 0
+    config = shrunk("model2", records, model={"context_aware": TINY | {"two_alphas": True}})
+    experiment = Experiment(config, str(tmp_path / "run"))
+    assert "hints" not in experiment.trainer.train_dataset.element_spec
+    next(experiment.train())
+    assert np.count_nonzero(experiment.model.alpha_decoder.head.shift) == 2
+
+
 def test_a_warm_start_is_checked(tmp_path):
     model3 = weights_of(seeded_network(**TINY, foreground_decoder=False))
     start = InitConfig(source="run", checkpoint=write_tf1_checkpoint(tmp_path / "m3", model3))
