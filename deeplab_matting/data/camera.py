@@ -14,7 +14,7 @@ from deeplab_matting.data.synthesis.textures import blur, log_uniform, noise, ra
 from deeplab_matting.imaging.colours import composite, project_alpha
 from deeplab_matting.imaging.photo import quantize
 
-_LENS_GAMMA = 2.15
+LENS_GAMMA = 2.15
 
 
 class Shot(NamedTuple):
@@ -37,7 +37,7 @@ def photograph(
     if rng.random() < 0.3:  # the surroundings tint the subject's rim
         rim = 1 - blur(alpha, log_uniform(rng, 1, 8))
         colours = composite(blur(background, 20), rng.uniform(0, 0.45) * rim, colours)
-    gamma = float(rng.choice([_LENS_GAMMA, rng.uniform(1.2, 2), 1], p=[0.72, 0.12, 0.16]))
+    gamma = float(rng.choice([LENS_GAMMA, rng.uniform(1.2, 2), 1], p=[0.72, 0.12, 0.16]))
     image, *alphas = _mix(colours, alpha, background, gamma)
     if rng.random() < 0.25:
         image += rng.uniform(0.1, 0.9) * (image - blur(image, rng.uniform(0.6, 1.5)))
@@ -65,7 +65,7 @@ def artwork(rng: np.random.Generator, alpha: np.ndarray) -> Shot:
         return np.clip(colour + slope * np.dstack([noise(rng, size, 120) for _ in range(3)]), 0, 1)
 
     front = fill()
-    image, *alphas = _mix(front, alpha, fill(), float(rng.choice([1, 1, _LENS_GAMMA])))
+    image, *alphas = _mix(front, alpha, fill(), float(rng.choice([1, 1, LENS_GAMMA])))
     image += rng.choice([0, 0, 0.004, 0.012]) * rng.standard_normal(image.shape, np.float32)
     return Shot(quantize(image), front, *alphas)
 
@@ -82,7 +82,7 @@ def _mix(
         layers = image**power, colours**power, background**power
         return project_alpha(*layers, alpha, prior=1e-6).clip(0, 1)
 
-    return image, explaining(_LENS_GAMMA), explaining(1)
+    return image, explaining(LENS_GAMMA), explaining(1)
 
 
 def _record(rng: np.random.Generator, image: np.ndarray, jpeg: float) -> np.ndarray:

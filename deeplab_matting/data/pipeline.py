@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
-from deeplab_matting.data import records, scenes
+from deeplab_matting.data import records, scenes, unhinted
 from deeplab_matting.data.augmentation import Augmentation, Dice, Sample, make_sample, random_crop
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.hint_layout import HINTS, channel_count, channel_numbers
@@ -19,7 +19,6 @@ from deeplab_matting.imaging.view_layout import DINO_GRID, FEATURE_SHAPE, HEAD_S
 # Decoding costs more than all the rest, so each record gives several samples.
 _SAMPLES_PER_RECORD = 4
 _SHUFFLED_SAMPLES = 256
-_LEAST_KNOWN, _GUESSED_EVERY = 0.03, 12
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,14 +71,18 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
             side = index.scene_size
             return tf.reshape(tf.io.decode_raw(data, tf.uint8), [side, side, -1])
 
-        inputs = decoded(stream.kind, decode_scene).flat_map(lambda scene: _echo(scene))
+        inputs = decoded(stream.kind, decode_scene)
         side = min(index.scene_size for index in indexes.values())
         if stream.crop_size > side:
             raise InputError(f"data.crop_size is larger than the scenes; make it at most {side}.")
         version = next(iter(indexes.values())).hints
+        if not stream.hints:
+            inputs = _mostly_intricate(inputs, seed, version)
+        inputs = inputs.flat_map(lambda scene: _echo(scene))
 
         def sample(scene: tf.Tensor, dice_seed: tf.Tensor) -> Sample:
-            return scene_sample(scene, dice_seed, stream.crop_size, version, stream.hints)
+            shrink_from = None if stream.hints else side
+            return scene_sample(scene, dice_seed, stream.crop_size, version, shrink_from)
     else:
         patches = decoded(stream.kind, lambda data, _: tf.io.decode_png(data, 4))
         photos = decoded("backgrounds", lambda data, _: tf.io.decode_jpeg(data, 3))
@@ -94,24 +97,25 @@ def batches(stream: Stream, augmentation: Augmentation) -> tf.data.Dataset:
         lambda number, scene: sample(scene, tf.stack([tf.constant(seed, tf.int64), number])),
         num_parallel_calls=tf.data.AUTOTUNE,
     )
-    if stream.kind == "scenes" and not stream.hints:
-        samples = samples.enumerate().filter(_worth_learning).map(lambda _, sample: sample)
     return samples.batch(stream.batch_size, drop_remainder=True).prefetch(2)
 
 
 def scene_sample(
-    scene: tf.Tensor, seed: tf.Tensor, size: int, version: int, hints: bool = True
+    scene: tf.Tensor, seed: tf.Tensor, size: int, version: int, shrink_from: int | None = None
 ) -> Sample:
-    """Crop, mirror and recolour a scene in the ways that leave its classical hints valid."""
+    """Crop, mirror and recolour a scene in the ways that leave its classical hints valid.
+
+    With `shrink_from` it has no hints, and a crop of up to that side is shrunk to `size`.
+    """
     layout = scenes.LAYOUTS[version]
     dice, channels, count = Dice(seed), channel_numbers(layout), channel_count(layout)
     centres = 4 * tf.where(scene[::4, ::4, channels["trimap"][0]] == UNKNOWN)
-    crop = tf.reshape(random_crop(scene, size, dice, centres), [size * size, count])
-    grid = np.arange(size * size).reshape(size, size)
-    turns = tf.constant(
-        np.stack([np.rot90(side, k).ravel() for side in (grid, grid.T) for k in range(4)])
-    )
-    crop = tf.cast(tf.gather(crop, turns[dice.below(8)]), tf.float32)
+    side = unhinted.random_side(dice, size, shrink_from) if shrink_from else size
+    crop = tf.reshape(random_crop(scene, side, dice, centres), [-1, count])
+    # One gather makes any of the eight turns and mirrorings.
+    ys, xs = (tf.abs(tf.range(side) - (side - 1) * dice.below(2)) for _ in range(2))
+    turned = tf.where(dice.uniform() < 0.5, ys[:, None] * side + xs, ys[:, None] + xs * side)
+    crop = tf.cast(tf.gather(crop, tf.reshape(turned, [-1])), tf.float32)
     # Half of the samples keep their hues, so that the colours of real things are still learnt.
     orders = tf.constant([(0, 1, 2)] * 4 + list(itertools.permutations(range(3))))
     order = orders[dice.below(10)]
@@ -121,16 +125,18 @@ def scene_sample(
         parts = [channels[name] for name in names]
         numbers = tf.concat([tf.gather(p, order) if len(p) == 3 else p for p in parts], axis=0)
         picked = crop @ (tf.one_hot(numbers, count, axis=0) / 255)
-        return tf.reshape(picked, [size, size, sum(map(len, parts))])
+        return tf.reshape(picked, [side, side, sum(map(len, parts))])
 
-    return {
-        **({"hints": pick(*HINTS[version])} if hints else {}),
+    sample = {
         "image": pick("image"),
         "trimap": pick("trimap"),
         "alpha": pick("true_alpha"),
         "foreground": pick("true_foreground"),
         **{name: pick(name) for name in ("stored_alpha", "certainty") if name in layout},
     }
+    if shrink_from:
+        return unhinted.redrawn(unhinted.shrunk(sample, size), dice)
+    return sample | {"hints": pick(*HINTS[version])}
 
 
 def view_sample(view: tf.Tensor, seed: tf.Tensor, mirror: bool) -> Sample:
@@ -152,13 +158,14 @@ def view_sample(view: tf.Tensor, seed: tf.Tensor, mirror: bool) -> Sample:
     }
 
 
-def _worth_learning(number: tf.Tensor, sample: Sample) -> tf.Tensor:
-    """Without hints, a crop that lacks a known region can only be guessed, and its large errors
-    drown the others. A few are kept, for glass and for wide bands.
-    """
-    regions = sample["trimap"] < 0.25, sample["trimap"] > 0.75
-    shares = [tf.reduce_mean(tf.cast(region, tf.float32)) for region in regions]
-    return (tf.minimum(*shares) >= _LEAST_KNOWN) | (number % _GUESSED_EVERY == 0)
+def _mostly_intricate(examples: tf.data.Dataset, seed: int, version: int) -> tf.data.Dataset:
+    (channel,) = channel_numbers(scenes.LAYOUTS[version])["true_alpha"]
+
+    def is_used(number: tf.Tensor, scene: tf.Tensor) -> tf.Tensor:
+        dice = Dice(tf.stack([number, tf.constant(seed, tf.int64)]))
+        return dice.uniform() < unhinted.chance_of_use(scene[::4, ::4, channel])
+
+    return examples.enumerate().filter(is_used).map(lambda _, scene: scene)
 
 
 def _echo(value: tf.Tensor | tuple[tf.Tensor, ...]) -> tf.data.Dataset:
