@@ -95,7 +95,7 @@ def _mask_maps(mask: np.ndarray | None, shape: tuple[int, ...]) -> Maps:
 
 def _presume_foreground(image: np.ndarray, trimap: np.ndarray) -> np.ndarray:
     """For glass and smoke: what is least like the background stands in as their colour."""
-    contrast = cv2.absdiff(image, _spread(image, trimap == BACKGROUND)).sum(axis=2)
+    contrast = cv2.absdiff(image, continued_colours(image, trimap == BACKGROUND)).sum(axis=2)
     unknown = trimap == UNKNOWN
     least = np.quantile(contrast[unknown], 1 - _PRESUMED_SHARE)
     return np.where(unknown & (contrast >= least), np.uint8(FOREGROUND), trimap)
@@ -103,12 +103,12 @@ def _presume_foreground(image: np.ndarray, trimap: np.ndarray) -> np.ndarray:
 
 def _known_colours(image: np.ndarray, trimap: np.ndarray) -> Maps:
     return {
-        "known_foreground": _spread(image, trimap == FOREGROUND),
-        "known_background": _spread(image, trimap == BACKGROUND),
+        "known_foreground": continued_colours(image, trimap == FOREGROUND),
+        "known_background": continued_colours(image, trimap == BACKGROUND),
     }
 
 
-def _spread(image: np.ndarray, region: np.ndarray) -> np.ndarray:
+def continued_colours(image: np.ndarray, region: np.ndarray) -> np.ndarray:
     """The region's colours continued outward. Half size is enough for something so smooth."""
     half = scaled_shape(region.shape, 0.5)
     share = resize(region.astype(np.float32), half)

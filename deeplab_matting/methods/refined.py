@@ -17,6 +17,7 @@ from deeplab_matting.classical.foreground import estimate_layers
 from deeplab_matting.classical.hints import compute_hints
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.boxes import Box
+from deeplab_matting.imaging.hint_layout import HINTS, channel_numbers
 from deeplab_matting.imaging.photo import quantize, to_float
 from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.tiles import Tile, paste_tiles, plan_tiles
@@ -26,7 +27,12 @@ from deeplab_matting.imaging.trimap import (
     UNKNOWN,
     trimap_around,
 )
-from deeplab_matting.methods.closing import explain_photo, keep_outline
+from deeplab_matting.methods.closing import (
+    close_stray_holes,
+    explain_photo,
+    follow_colours,
+    keep_outline,
+)
 from deeplab_matting.methods.method import Estimate, Layers
 from deeplab_matting.methods.scales import (
     SETTLED,
@@ -44,6 +50,7 @@ _MOST_AT_ONCE = 1_000_000  # pixels
 _HINT_TILE, _HINT_MARGIN = 768, 48
 _NETWORK_TILES = (416, 320, 256)  # whichever covers the band in the fewest pixels
 _SURROUNDINGS = 32  # pixels, and a third of the subject's size
+_TRUST = 1.0  # in the network, against the Laplacian
 _FINAL_RADIUS = 3  # of the trimap that a mask's matte is described by
 
 
@@ -99,8 +106,9 @@ class RefinedMethod:
         if not _fits_one_pass(problem.trimap, self._manifest.stride):
             return self._coarse_to_fine(problem)
         alpha, foreground = self._refine(problem)
-        if problem.reachable is not None:
+        if problem.mask is not None and problem.reachable is not None:
             reachable = problem.reachable | (problem.trimap == UNKNOWN)
+            close_stray_holes(problem.mask, problem.trimap, alpha)
             follow_strands(problem.rgb, reachable, alpha, foreground, problem.linear_light)
         return alpha, foreground
 
@@ -121,10 +129,18 @@ class RefinedMethod:
         sizes = _NETWORK_TILES[:1] if self._first else _NETWORK_TILES
         plans = (plan_tiles(unknown, size, manifest.margin) for size in sizes)
         tiles = min(plans, key=lambda plan: sum(math.prod(tile.window.shape) for tile in plan))
-        layers = _in_tiles(run, tiles, trimap)
-        if not self._first:
-            explain_photo(hints, *layers, problem.linear_light)
-        return layers
+        alpha, foreground = _in_tiles(run, tiles, trimap)
+        if self._first:
+            return alpha, foreground
+        if problem.mask is None:  # the Laplacian would forget what a mask knew
+            alpha = follow_colours(image, unknown, alpha, _TRUST)
+        channels = channel_numbers(HINTS[manifest.hints])
+        pictures = [
+            hints[..., channels[name][0] :][..., :3]
+            for name in ("image", "background", "known_background")
+        ]
+        explain_photo(pictures, alpha, foreground, problem.linear_light)
+        return alpha, foreground
 
     def _coarse_to_fine(self, problem: _Problem) -> Layers:
         rgb, trimap, reachable = problem.rgb, problem.trimap, problem.reachable

@@ -12,7 +12,8 @@ of it or less. Untrained, it returns the classical answer.
 That alpha is coverage in linear light, and is all that a refiner of the first hints gives. With
 the second hints it also sees a mask, and has a second head. More gains, on the same differences
 and on the mask's, turn coverage into the alpha for blending stored values. And where no hint has
-the edge right, as along a shadow, it may paint: `alpha += trust * (painted - alpha)`.
+the edge right, as along a shadow, it may paint that one: `alpha += trust * (painted - alpha)`.
+Coverage is never painted, so that the network must get the gains right too.
 """
 
 import dataclasses
@@ -123,7 +124,7 @@ class Second(Block):
         self.down = conv("down", len(_MASK_CONTRASTS), channels, 3, stride=2)
         self.gains = conv("gains", _DETAIL_CHANNELS, len(_SECOND_TERMS))
         self.painted = conv("painted", _DETAIL_CHANNELS, 1)
-        self.trust = conv("trust", _DETAIL_CHANNELS, 2)
+        self.trust = conv("trust", _DETAIL_CHANNELS, 1)
 
     def call(self, hints: Tensor, features: Tensor, coverage: Tensor) -> dict[str, Tensor]:
         """`alpha` and `stored_alpha` [N, H, W, 1], as corrections to `coverage`."""
@@ -131,8 +132,9 @@ class Second(Block):
             ops.cast(head(features), "float32") for head in (self.gains, self.painted, self.trust)
         )
         alphas = coverage + _mix(gains * _mix(hints, _SECOND_TERMS), _SECOND_TARGETS)
-        alphas += ops.sigmoid(4 * trust - 3) * (ops.sigmoid(6 * painted) - alphas)
-        return {"alpha": take_channels(alphas, 0), "stored_alpha": take_channels(alphas, 1)}
+        stored = take_channels(alphas, 1)
+        stored += ops.sigmoid(4 * trust - 3) * (ops.sigmoid(6 * painted) - stored)
+        return {"alpha": take_channels(alphas, 0), "stored_alpha": stored}
 
 
 def plain_conv(

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deeplab_matting import InputError, cutout
+from deeplab_matting.data.synthesis.subjects import generate_background, generate_subject
 from deeplab_matting.imaging.colours import composite, to_linear, to_stored
 from deeplab_matting.imaging.photo import quantize
 from deeplab_matting.imaging.resizing import resize
@@ -25,6 +26,21 @@ def test_a_cutout_pasted_back_is_the_photo(front, back, mixed_in_light, linear_l
     matte = cutout(photo, trimap_around(HAIRY, 8), linear_light=linear_light)
     error = np.abs(255 * matte.composite((back,) * 3) - photo)[SOFT].mean()
     assert error < (15 if linear_light else 4)  # the other kind of alpha is 30 or more out
+
+
+def test_it_beats_the_sparse_method_that_it_starts_from():
+    """An untrained refiner would give a ratio of 1."""
+    errors = np.zeros(2)
+    for seed, kind in enumerate(["fur", "hair", "leaves", "product"]):
+        rng = np.random.default_rng(seed)
+        colours, alpha = generate_subject(rng, 256, kind=kind)
+        photo, trimap = (
+            photo_of(alpha, colours, generate_background(rng, 256)),
+            trimap_around(alpha, 6, 0.01),
+        )
+        mattes = (cutout(photo, trimap, method=name) for name in ("refined", "sparse"))
+        errors += [np.abs(matte.alpha - alpha).sum() for matte in mattes]
+    assert errors[0] < 0.85 * errors[1]
 
 
 def test_whiskers_are_followed_to_their_ends_unless_a_band_is_set():
