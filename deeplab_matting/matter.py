@@ -131,7 +131,7 @@ def load_matter(
     """Load one of METHODS (`refined` by default) or an exported `model`.
 
     `weights_dir` is the segmenters' folder, and `subject_head` an export to find subjects with.
-    `options` are those of NetworkOptions, and apply to exports of the paper's network.
+    `options` are those of NetworkOptions, and apply to the paper's network.
     """
     settings = NetworkOptions(**options)
     loaded = load_method(method, model, settings)

@@ -12,6 +12,7 @@ model:
     decoder_channels: 16
     skip_channels: 8
     most_channels: 32
+    context_batch_norm: true
 init:
   source: scratch
 batch_norm:

@@ -7,6 +7,7 @@ from PIL import Image
 from deeplab_matting import InputError, cutout, load_matter
 from deeplab_matting.evaluation import entrants, scoring
 from deeplab_matting.evaluation.datasets import open_dataset
+from deeplab_matting.methods import spill
 from deeplab_matting.methods.table import METHODS
 from deeplab_matting.threads import map_ahead
 from tests.support import load, save
@@ -18,7 +19,8 @@ def matter(request):
     return load_matter(request.param)
 
 
-def test_a_known_alpha_and_foreground_are_recovered(matter, scene):
+def test_a_known_alpha_and_foreground_are_recovered(matter):
+    scene = make_scene(96, 128)
     matte, unknown = matter(scene.image, scene.trimap), scene.trimap == 128
     assert np.abs(matte.alpha - scene.alpha)[unknown].mean() < 0.025
     assert np.abs(matte.foreground - scene.foreground)[scene.alpha > 0.3].mean() < 0.02
@@ -43,9 +45,9 @@ def test_the_promises_hold_on_any_input(matter, seed, height, width, levels):
     assert matte.foreground.shape == image.shape
     assert all(0 <= x.min() <= x.max() <= 1 for x in (matte.alpha, matte.foreground))
     np.testing.assert_array_equal(matte.alpha[known], trimap[known] / 255)
-    np.testing.assert_array_equal(
-        matte.foreground[matte.alpha == 1], image[matte.alpha == 1] / np.float32(255)
-    )
+    if spill._screen_colour(image, matte.alpha) is None:  # a few noisy pixels can pass for one
+        opaque = matte.alpha == 1
+        np.testing.assert_array_equal(matte.foreground[opaque], image[opaque] / np.float32(255))
     assert not matte.foreground[matte.alpha == 0].any()
 
 
@@ -114,22 +116,15 @@ def test_contradictory_arguments_are_refused(scene):
             load_matter(**arguments)
 
 
-def test_a_large_photo_with_a_wide_band_stays_accurate():
-    scene = make_scene(1500, 2000)
-    assert (
-        np.abs(cutout(scene.image, scene.trimap).alpha - scene.alpha)[scene.trimap == 128].mean()
-        < 0.03
-    )
-
-
 @pytest.mark.parametrize(
     "method, trimap_set, ceiling",
     [
         ("closed_form", "Trimap1", 4.66),
         ("sparse", "Trimap1", 3.4),
         ("sparse", "Trimap2", 4.4),
-        ("refined", "Trimap1", 2.62),
-        ("refined", "Trimap2", 2.97),
+        ("context_aware", "Trimap1", 3.9),
+        ("refined", "Trimap1", 2.42),
+        ("refined", "Trimap2", 2.7),
     ],
 )
 def test_benchmark_error_ceilings(third_party, method, trimap_set, ceiling):

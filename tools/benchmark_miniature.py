@@ -10,7 +10,7 @@ import statistics
 from pathlib import Path
 
 import numpy as np
-from absl import app, flags
+from absl import app, flags, logging
 from cases import resaved_as_jpeg
 
 from deeplab_matting.cli import process
@@ -65,6 +65,7 @@ def as_entrant(network: ContextAwareNetwork) -> Entrant:
 
 def main(_: list[str]) -> None:
     process.reuse_freed_memory()
+    logging.set_verbosity(logging.WARNING)
     clean = [load() for load in open_dataset(DATASET.value).cases.values()]
     rows: list[list[markdown.Cell]] = []
     for label, row in ROWS.items():

@@ -17,6 +17,7 @@ NOT_AT_RUNTIME = {
     "protobuf": "google.protobuf",
     "pyyaml": "yaml",
     "safetensors": "safetensors",
+    "setuptools": "setuptools",
     "tensorflow": "tensorflow",
     "tf-models-official": "official",
 }

@@ -8,7 +8,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from deeplab_matting.modeling.layers import Block
-from deeplab_matting.runtime.manifest import LITERT_MODEL, REFINER_WEIGHTS
+from deeplab_matting.runtime.manifest import LITERT_MODEL, WEIGHTS
 
 
 def write_litert(
@@ -30,4 +30,4 @@ def write_litert(
 def write_weights(model: Block, folder: Path, dtype: str = "float16") -> None:
     """The variables once more, by name, since training cannot start from a LiteRT model."""
     weights = {name: v.numpy().astype(dtype) for name, v in model.named_variables().items()}
-    (folder / REFINER_WEIGHTS).write_bytes(safetensors.numpy.save(weights))
+    (folder / WEIGHTS).write_bytes(safetensors.numpy.save(weights))

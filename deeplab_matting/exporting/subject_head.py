@@ -3,16 +3,15 @@
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 import tensorflow as tf
 
 from deeplab_matting.exporting.checking import require_agreement
-from deeplab_matting.exporting.litert import write_litert
+from deeplab_matting.exporting.litert import write_litert, write_weights
 from deeplab_matting.guides.finder import HEAD_KIND
 from deeplab_matting.imaging.view_layout import FEATURE_SHAPE, HEAD_SIDE
 from deeplab_matting.modeling.subject_head import SubjectHead
 from deeplab_matting.runtime.litert import LiteRtModel
-from deeplab_matting.runtime.manifest import REFINER_WEIGHTS, Manifest
+from deeplab_matting.runtime.manifest import Manifest
 
 _INT8_TOLERANCE = 0.05  # the logits' mean difference, over their mean size
 
@@ -32,8 +31,7 @@ def export_subject_head(head: SubjectHead, folder: Path) -> Manifest:
     ]
     module.locate = tf.function(locate, signature, autograph=False)
     write_litert(module.locate.get_concrete_function(), module, folder, "int8")
-    weights = {name: v.numpy().astype(np.float16) for name, v in head.named_variables().items()}
-    (folder / REFINER_WEIGHTS).write_bytes(safetensors.numpy.save(weights))
+    write_weights(head, folder)
 
     manifest = Manifest(
         folder, HEAD_KIND, "tflite", has_foreground=False, parameters=head.count_params()

@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from deeplab_matting.classical.foreground import estimate_layers
+from deeplab_matting.classical.hints import continued_colours
 from deeplab_matting.errors import InputError
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.boxes import Box
 from deeplab_matting.imaging.photo import describe_size, to_float, to_uint8
 from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.tiles import Tile, paste_tiles, plan_tiles
-from deeplab_matting.imaging.trimap import FOREGROUND, UNKNOWN
+from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN
+from deeplab_matting.methods.closing import explain_photo, follow_colours
 from deeplab_matting.methods.method import Estimate, Layers, NetworkOptions
 from deeplab_matting.methods.scales import halved_trimap, has_wide_band, narrowed, with_level_of
 from deeplab_matting.runtime.litert import LiteRtModel
@@ -25,6 +27,7 @@ RunWindow = Callable[..., dict[str, np.ndarray]]  # an export's copy of `Window.
 
 _SAMPLE_SIDE, _SAMPLES_A_SIDE = 193, 4
 _PHOTO_BYTES_PER_PIXEL = 48
+_TRUST = 0.02  # in a network with two alphas, against the Laplacian
 
 
 class _Reach(NamedTuple):
@@ -89,7 +92,7 @@ class ContextAwareMethod:
         return Estimate(alpha, foreground, trimap)
 
     def _coarse_to_fine(self, rgb: np.ndarray, trimap: np.ndarray, linear_light: bool) -> Layers:
-        """Layers that are valid everywhere."""
+        """Layers that are valid everywhere. On a canvas, they are the network's alone."""
         coarse = None
         if has_wide_band(trimap) and not self._options.canvas:
             small = halved_trimap(trimap)
@@ -99,6 +102,8 @@ class ContextAwareMethod:
             return to_float(trimap), to_float(rgb)
         alpha, foreground = self.run_network(rgb, trimap, linear_light)
         np.copyto(alpha, trimap == FOREGROUND, where=trimap != UNKNOWN)
+        if not self._options.canvas:
+            alpha, foreground = _closed(to_float(rgb), trimap, alpha, linear_light)
         return alpha if coarse is None else with_level_of(coarse, alpha), foreground
 
     def run_network(
@@ -183,3 +188,13 @@ class ContextAwareMethod:
             canvas=np.array(self._options.canvas, np.int32),
             pooled=own if pooled is None else pooled,
         )
+
+
+def _closed(image: np.ndarray, trimap: np.ndarray, alpha: np.ndarray, linear_light: bool) -> Layers:
+    """The classical steps after a narrow network, whose own colours keep some background."""
+    alpha = follow_colours(image, trimap == UNKNOWN, alpha, _TRUST)
+    foreground, background = estimate_layers(image, alpha)
+    if trimap.min() == BACKGROUND:
+        pictures = image, background, continued_colours(image, trimap == BACKGROUND)
+        explain_photo(pictures, alpha, foreground, linear_light)
+    return alpha, foreground

@@ -26,6 +26,7 @@ class Row:
 
 METHODS = {
     "refined": Row("refined.RefinedMethod", BUNDLED_REFINER),
+    "context_aware": Row("context_aware.ContextAwareMethod", BUNDLED_CONTEXT_AWARE),
     "sparse": Row("classical.SparseMethod"),
     "closed_form": Row("classical.ClosedFormMethod"),
 }

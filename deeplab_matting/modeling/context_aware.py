@@ -30,6 +30,7 @@ class ContextAwareOptions:
     # The rest are not in the paper. They let a narrow network learn the most in an hour.
     most_channels: int = 8192  # cuts the backbone's wide tail
     alpha_widening: int = 1  # of the alpha decoder at a quarter size; it tapers to 1 at full size
+    context_batch_norm: bool = False  # or a high learning rate kills its last eight channels
     image_pooling: bool = True  # a small crop's mean is unlike a photo's
     two_alphas: bool = False  # both kinds, learnt from scenes; colours as changes to the photo's
 
@@ -74,7 +75,9 @@ class ContextAwareNetwork(Block):
         fused = options.aspp_channels
         if options.context_encoder:
             self.context_encoder = Encoder(CONTEXT_SCOPE, 16, options)
-            self.context_path = ContextPath(options.aspp_channels, taps[1], skip, channels)
+            self.context_path = ContextPath(
+                options.aspp_channels, taps[1], skip, channels, options.context_batch_norm
+            )
             fused += CONTEXT_CHANNELS
         skips = [*taps[::-1], 4]
         widening = options.alpha_widening

@@ -10,7 +10,9 @@ CONTEXT_CHANNELS = 8
 class ContextPath(Block):
     """DeepLabv3+'s decoder on the context encoder, squeezed to 8 channels at a quarter size."""
 
-    def __init__(self, inputs: int, tap: int, skip_channels: int, channels: int) -> None:
+    def __init__(
+        self, inputs: int, tap: int, skip_channels: int, channels: int, normalised: bool
+    ) -> None:
         super().__init__()
         scope = "comp/seg_decoder/decoder"
         self.skip = Conv(f"{scope}/feature_projection0", tap, skip_channels)
@@ -19,8 +21,9 @@ class ContextPath(Block):
             name = f"{scope}/decoder_conv{number}_proj0"
             self.convs.append(Conv(f"{name}_depthwise", width, None, 3, stddev=0.33))
             self.convs.append(Conv(f"{name}_pointwise", width, channels, stddev=0.06))
+        epsilon = 1e-5 if normalised else None
         self.convs.append(
-            Conv("comp_proj/comp_proj_1", channels, CONTEXT_CHANNELS, 3, epsilon=None)
+            Conv("comp_proj/comp_proj_1", channels, CONTEXT_CHANNELS, 3, epsilon=epsilon)
         )
 
     def call(self, x: Tensor, tap: Tensor, mode: Mode) -> Tensor:

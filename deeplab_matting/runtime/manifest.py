@@ -10,7 +10,7 @@ from deeplab_matting.versioned import stored_fields
 
 FORMAT_VERSION = 2
 MAX_REQUEST_PIXELS = 4_500_000  # by default; a little over the authors' canvas
-MANIFEST, LITERT_MODEL, REFINER_WEIGHTS = "matting.json", "model.tflite", "weights.safetensors"
+MANIFEST, LITERT_MODEL, WEIGHTS = "matting.json", "model.tflite", "weights.safetensors"
 WINDOW_GRAPH = "assets.extra/window_{precision}.pb"  # what `cutout` runs of a SavedModel
 
 

@@ -126,7 +126,8 @@ _CHOICES = {
     "runtime.mixed_precision_dtype": ("float32", "bfloat16", "float16"),
 }  # fmt: skip
 _POSITIVE = re.compile(
-    r".*(_size|_channels|_interval|\.width|_scale|train_steps|per_loop|to_keep|validation_steps)"
+    r".*(_size|_channels|_widening|_interval|\.width|_scale)"
+    r"|.*(train_steps|per_loop|to_keep|validation_steps)"
 )
 
 

@@ -17,7 +17,7 @@ from deeplab_matting.modeling.context_aware import ContextAwareNetwork, ContextA
 from deeplab_matting.modeling.refiner import SECOND_SCOPE, Refiner, RefinerOptions
 from deeplab_matting.modeling.subject_head import SubjectHead
 from deeplab_matting.modeling.vgg import STAGES, Vgg16
-from deeplab_matting.runtime.manifest import REFINER_WEIGHTS, read_manifest
+from deeplab_matting.runtime.manifest import WEIGHTS, read_manifest
 from deeplab_matting.training.config import (
     CONFIG_FILE,
     ExperimentConfig,
@@ -75,7 +75,7 @@ def initialise(model: Model, config: InitConfig) -> checkpoints.LoadReport | Non
                 "The bundled network has other sizes than model.context_aware; start from "
                 "experiments/context_aware.yaml, and leave that section as it is."
             )
-        checkpoint = _open_weights(str(_BUNDLED[type(model)] / REFINER_WEIGHTS))
+        checkpoint = _open_weights(str(_BUNDLED[type(model)] / WEIGHTS))
     elif config.checkpoint:
         checkpoint = checkpoints.open_checkpoint(config.checkpoint)
     else:

@@ -12,6 +12,7 @@ from deeplab_matting.exporting.export import ExportOptions, export_model
 from deeplab_matting.exporting.signatures import _hide_background
 from deeplab_matting.guides.trimaps import snap_greys
 from deeplab_matting.imaging.faint import hide_background
+from deeplab_matting.runtime.manifest import read_manifest
 from tests.support import TINY, load, python, save, seeded_network, stored_as
 from tests.support import scene as make_scene
 
@@ -177,7 +178,10 @@ def test_tiles_agree_with_the_whole_photo_and_respect_the_budget(export, matter)
     )
     whole = load_matter(**options, canvas=1505)(scene.image, scene.trimap).alpha
     assert np.abs(tiled(scene.image, scene.trimap).alpha - whole)[scene.trimap == 128].mean() < 0.01
-    assert len(seen) > 3
+    # Past 1 GB of libraries and the photo's own arrays, the largest window's float32s must fit.
+    room = 0.28e9 - 48 * scene.trimap.size
+    largest = max(np.prod(tile.window.shape) for tile in seen)
+    assert 0.1 * room < 4 * read_manifest(export).floats_per_pixel * largest < room
     with pytest.raises(InputError, match="raise memory_gb"):
         load_matter(**options, memory_gb=0.5)(scene.image, scene.trimap)
 

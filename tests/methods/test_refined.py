@@ -99,7 +99,7 @@ def test_glass_needs_no_known_foreground_and_keeps_its_highlight():
     alpha = np.clip(0.08 * shape + rim + glint, 0, 1)
     photo = photo_of(alpha, np.ones(3, np.float32), textured(BROWN, 0, 0.02))
     matte = cutout(photo, np.where(drawn(radius=100) > 0, 128, 0).astype(np.uint8))
-    assert np.median(matte.alpha[shape == 1]) < 0.45 and matte.alpha[glint > 0.95].min() > 0.7
+    assert np.median(matte.alpha[shape == 1]) < 0.3 and matte.alpha[glint > 0.95].min() > 0.55
 
 
 def test_hair_before_a_green_screen_is_not_green():

@@ -242,3 +242,19 @@ def test_the_refiner_fine_tunes_from_prepare_to_cutout(command, dataset, tmp_pat
         cutout(scene.image, scene.trimap, model=m).alpha for m in (tmp_path / "export", None)
     )
     assert 0 < np.abs(tuned - bundled).mean() < 0.005
+
+
+def test_the_bundled_papers_network_fine_tunes_on_scenes(command, tmp_path, eager):
+    records, run = tmp_path / "records", str(tmp_path / "run")
+    flags = {"patch_size": 128, "scenes": 2, "scene_size": 64, "validation_share": 0.4}
+    assert command("prepare", synthetic=5, output_dir=records, **flags)[0] == 0
+    settings = overrides(
+        str(records), model=None, init=None, data={"crop_size": 49}, trainer={"train_steps": 1}
+    )
+    files = [experiment_file(name) for name in ("context_aware", "context_aware_finetune")]
+    start, end = Experiment(load_config(files, settings), run).train()
+    assert start.validation["alpha_mae"] < 0.25  # it is near 0.45 untrained
+    bundled, tuned = (weights_of(models.load_trained_model(path)) for path in ("bundled", run))
+    heads = [name for name in tuned if name.startswith("logits/")]
+    assert end.step == 1 and len(heads) == 4
+    assert all(0 < np.abs(tuned[name] - bundled[name]).max() < 0.01 for name in heads)

@@ -1,0 +1,16 @@
+# An overlay on context_aware.yaml that fine-tunes the bundled network on your own scenes.
+#   deeplab-matting train --config_file=experiments/context_aware.yaml \
+#     --config_file=experiments/context_aware_finetune.yaml --model_dir=runs/tuned
+# Cost: about 5 minutes on one core with bfloat16 instructions.
+init:
+  source: bundled
+batch_norm:
+  freeze: all
+data:
+  crop_size: 161
+  global_batch_size: 5
+optimizer:
+  learning_rate: 0.0003
+trainer:
+  train_steps: 1000
+  validation_interval: 250
