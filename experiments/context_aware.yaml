@@ -1,7 +1,7 @@
 # The bundled --method=context_aware: both encoders and both decoders, narrow. Its data and its
-# later runs are in docs/context_aware_card.md.
+# recipe are in docs/context_aware_card.md.
 #   deeplab-matting train --config_file=experiments/context_aware.yaml --model_dir=runs/context_aware
-# Cost: about 10 minutes on one core with bfloat16 instructions.
+# Cost: about 100 minutes on one core with bfloat16 instructions.
 model:
   dropout: 0.0
   context_aware:
@@ -21,8 +21,8 @@ batch_norm:
   momentum: 0.97
 data:
   records_dir: records/scenes
-  crop_size: 97
-  global_batch_size: 8
+  crop_size: 129
+  global_batch_size: 6
 losses:
   laplacian: 0.3
   alpha_l1: 1.0
@@ -31,15 +31,15 @@ losses:
   pin_known: true
 optimizer:
   type: muon
-  learning_rate: 0.006
-  warmup_steps: 50
+  learning_rate: 0.004
+  warmup_steps: 100
   decoupled_weight_decay: 0.02
   clip_norm: 0.3
 runtime:
   mixed_precision_dtype: bfloat16
 trainer:
-  train_steps: 1500
+  train_steps: 15000
   steps_per_loop: 50
   checkpoint_interval: 500
-  validation_interval: 1500
+  validation_interval: 2500
   validation_steps: 40

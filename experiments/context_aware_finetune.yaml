@@ -7,10 +7,9 @@ init:
 batch_norm:
   freeze: all
 data:
-  crop_size: 161
-  global_batch_size: 5
+  crop_size: 145
 optimizer:
-  learning_rate: 0.0003
+  learning_rate: 0.0004
 trainer:
   train_steps: 1000
   validation_interval: 250
