@@ -41,6 +41,17 @@ def test_fine_tuning_starts_from_it_and_needs_its_sizes(scene):
         models.initialise(seeded_network(**TINY), InitConfig(source="bundled"))
 
 
+@pytest.mark.parametrize("layer", ["comp_proj/comp_proj_1", "patch/encoder/concat_projection"])
+def test_each_encoder_has_a_say(layer, scene):
+    """Training can kill an encoder's last layer, and the decoders' skips hide that well."""
+    network = models.load_trained_model("bundled")
+    batch = {"image": scene.image[None] / 255, "trimap": scene.trimap[None, ..., None] / 255}
+    before = network(batch)["alpha"]
+    shift = network.named_variables()[f"{layer}/BatchNorm/beta"]
+    shift.assign(shift - 1e4)
+    assert np.abs(network(batch)["alpha"] - before)[0, scene.trimap == 128].mean() > 1e-4
+
+
 def test_an_export_is_checked_without_tf32(monkeypatch, tmp_path):
     seen, is_on = [], tf.config.experimental.tensor_float_32_execution_enabled
 
