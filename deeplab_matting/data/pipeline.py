@@ -127,7 +127,7 @@ def scene_sample(
         picked = crop @ (tf.one_hot(numbers, count, axis=0) / 255)
         return tf.reshape(picked, [side, side, sum(map(len, parts))])
 
-    sample = {
+    sample: Sample = {
         "image": pick("image"),
         "trimap": pick("trimap"),
         "alpha": pick("true_alpha"),
@@ -136,7 +136,7 @@ def scene_sample(
     }
     if shrink_from:
         return unhinted.redrawn(unhinted.shrunk(sample, size), dice)
-    return sample | {"hints": pick(*HINTS[version])}
+    return {"hints": pick(*HINTS[version]), **sample}
 
 
 def view_sample(view: tf.Tensor, seed: tf.Tensor, mirror: bool) -> Sample:
