@@ -96,7 +96,7 @@ def keep_outline(
     ours, theirs = alpha[box], to_float(mask[box])
     smooth = cv2.GaussianBlur(theirs, (0, 0), 2)
     across, down = (cv2.Sobel(smooth, -1, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
-    slope = cv2.magnitude(across, down) + 1e-3
+    slope = np.sqrt(across**2 + down**2) + 1e-3  # cv2.magnitude's last bit varies between calls
     # An area over a length of outline is a distance. Hair adds to both of these, and so is spared.
     length = _along_outline(slope)
     apart, width = (

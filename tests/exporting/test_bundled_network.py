@@ -29,7 +29,8 @@ def test_its_saved_model_gives_the_bundled_networks_alphas(command, tmp_path):
     assert np.abs(alphas[0] - alphas[1])[scene.trimap == 128].mean() > 2 / 255
 
 
-def test_fine_tuning_starts_from_it_and_needs_its_sizes(scene):
+def test_fine_tuning_starts_from_it_and_needs_its_sizes():
+    scene = make_scene(65, 65)  # 16k + 1, as exports pad it
     files = [ROOT / "experiments" / f"context_aware{end}.yaml" for end in ("", "_finetune")]
     config = load_config(list(map(str, files)))
     network = models.build_model(config.model)
