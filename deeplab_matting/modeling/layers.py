@@ -7,7 +7,7 @@ precision. Variables are named as in the authors' TF1 graph; our checkpoints use
 import collections
 import dataclasses
 import enum
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
@@ -34,6 +34,8 @@ class Mode:
     # If not `statistics`, those for the two layers that the ASPP's image pooling passes through.
     pooled_statistics: Statistics | None = None
     momentum: float = 0.9997
+    # The backend's own op for `Statistics.BATCH`: (x, gamma, beta, epsilon) to (y, mean, variance).
+    fused_norm: Callable[..., tuple[Tensor, Tensor, Tensor]] | None = None
     dropout: float = 0.0
     shortcuts: bool = True  # fold batch norm, where that changes no result
     # Each convolution's kernel and bias by scope, to use in place of the variables. With them,
@@ -122,11 +124,15 @@ class Conv(Block):
             kernel, shift = mode.folded[self.scope] if mode.folded else self.folded()
         convolve = ops.depthwise_conv if self.depthwise else ops.conv
         x = convolve(x, ops.cast(kernel, x.dtype), self.stride, padding, dilation_rate=rate)
-        if self.normalises and not fold:
-            statistics = (self.mean, self.variance) if moving else self._batch_statistics(x, mode)
-            scale, shift = self._affine(*statistics)
-            x = x * ops.cast(scale, x.dtype)
-        x = ops.add(x, ops.cast(shift, x.dtype))
+        if self.normalises and mode.statistics is Statistics.BATCH and mode.fused_norm:
+            x, mean, variance = mode.fused_norm(x, self.gamma, self.shift, self.epsilon)
+            self._remember(mean, variance, mode)
+        else:
+            if self.normalises and not fold:
+                statistics = (self.mean, self.variance) if moving else self._moments(x, mode)
+                scale, shift = self._affine(*statistics)
+                x = x * ops.cast(scale, x.dtype)
+            x = ops.add(x, ops.cast(shift, x.dtype))
         return ops.relu(x) if self.relu else x
 
     def folded(self) -> tuple[Tensor, Tensor]:
@@ -140,12 +146,15 @@ class Conv(Block):
         scale = self.gamma * ops.rsqrt(variance + self.epsilon)
         return scale, self.shift - mean * scale
 
-    def _batch_statistics(self, x: Tensor, mode: Mode) -> tuple[Tensor, Tensor]:
+    def _moments(self, x: Tensor, mode: Mode) -> tuple[Tensor, Tensor]:
         synchronized = mode.statistics is Statistics.ALL_REPLICAS
         mean, variance = ops.moments(ops.cast(x, "float32"), [0, 1, 2], synchronized=synchronized)
+        self._remember(mean, variance, mode)
+        return mean, variance
+
+    def _remember(self, mean: Tensor, variance: Tensor, mode: Mode) -> None:
         self.mean.assign(mode.momentum * self.mean + (1 - mode.momentum) * mean)
         self.variance.assign(mode.momentum * self.variance + (1 - mode.momentum) * variance)
-        return mean, variance
 
     def _variable(
         self, leaf: str, shape: tuple[int, ...], initializer: Any = "zeros", trainable: bool = True

@@ -17,7 +17,7 @@ _IGNORED_BY_TYPE = {
     "refiner": ("model.context_aware", "model.dropout", "batch_norm"),
     "subject_head": (
         "model.context_aware", "model.refiner.width", "batch_norm",
-        "data.crop_size", "losses.pin_known",
+        "data.crop_size", "losses.pin_known", "losses.tempering",
     ),
 }  # fmt: skip
 

@@ -15,6 +15,7 @@ from deeplab_matting.modeling.layers import Block, Tensor
 Features = Callable[[Tensor], list[Tensor]]
 
 _PYRAMID_LEVELS = 5
+_USUAL_ERROR = 0.05
 
 
 @dataclasses.dataclass
@@ -33,6 +34,7 @@ class LossWeights:
     mask_overlap: float = 0.0
     weight_decay: float = 4e-5
     pin_known: bool = False  # overwrite known pixels first, as inference does
+    tempering: float = 0.0  # 0 to 1: how far a sample's weight falls as its alpha's error grows
     vgg_weights: str = "timm/vgg16.tv_in1k"  # a Hugging Face name, or a .safetensors file
 
 
@@ -62,6 +64,10 @@ def _losses(
         alpha = unknown * alpha + (1 - unknown) * true_alpha
     if "certainty" in truth:
         alpha = true_alpha + truth["certainty"] * (alpha - true_alpha)
+    if weights.tempering:
+        alpha = true_alpha + _ease(alpha - true_alpha, unknown) ** weights.tempering * (
+            alpha - true_alpha
+        )
     target = vgg(true_alpha * true_colours) if vgg else []
     terms: dict[str, Callable[[], Tensor]] = {
         "laplacian": lambda: laplacian_loss(true_alpha, alpha, weights.laplacian_level_means),
@@ -81,6 +87,17 @@ def _losses(
         terms["colour_feature"] = lambda: feature_loss(target, vgg(true_alpha * colours))
     chosen = {name: getattr(weights, name) for name in terms}
     return {name: weight * terms[name]() for name, weight in chosen.items() if weight}
+
+
+def _ease(error: Tensor, unknown: Tensor) -> Tensor:
+    """[N, 1, 1, 1]: 1 for a sample of the usual error, and more for an easier one.
+
+    Random scenes are often hopeless, and would drown out the ones that are like real photos.
+    """
+    total, area = (
+        ops.mean(x, axis=(1, 2, 3), keepdims=True) for x in (unknown * ops.abs(error), unknown)
+    )
+    return ops.stop_gradient(_USUAL_ERROR / (total / (area + 1e-6) + _USUAL_ERROR / 4))
 
 
 def unknown_region(trimap: Tensor) -> Tensor:

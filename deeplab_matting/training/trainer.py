@@ -2,6 +2,7 @@
 
 import functools
 
+import keras
 import orbit
 import tensorflow as tf
 
@@ -39,7 +40,7 @@ class Trainer(orbit.StandardTrainer):
         names = [
             name
             for name, weight in losses.as_dict().items()
-            if isinstance(weight, float) and weight
+            if isinstance(weight, float) and weight and name != "tempering"
         ]
         self._means = {name: Mean() for name in names}
         if config.runtime.enable_xla:
@@ -165,6 +166,7 @@ def training_mode(config: ExperimentConfig, replicas: int = 1) -> Mode:
         freeze_backbone_statistics=batch_norm.freeze == "backbone",
         pooled_statistics=_pooled_statistics(config, replicas),
         momentum=batch_norm.momentum,
+        fused_norm=_fused_norm,
         dropout=config.model.dropout,
     )
 
@@ -176,3 +178,14 @@ def _pooled_statistics(config: ExperimentConfig, replicas: int) -> Statistics | 
     if replicas > 1 and not config.runtime.enable_xla:  # which cannot compile across replicas
         return Statistics.ALL_REPLICAS
     return Statistics.MOVING if config.data.global_batch_size == replicas else None
+
+
+def _fused_norm(
+    x: tf.Tensor, gamma: keras.Variable, beta: keras.Variable, epsilon: float
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Batch norm in one op, where separate ones would take half of a narrow network's step."""
+    y, mean, unbiased, *_ = tf.raw_ops.FusedBatchNormV3(
+        x=x, scale=gamma.value, offset=beta.value, mean=[], variance=[], epsilon=epsilon
+    )
+    count = x.shape[:3].num_elements()
+    return y, mean, unbiased * (max(count - 1, 1) / count)

@@ -84,6 +84,17 @@ def test_errors_that_inference_removes_cost_nothing():
     )
 
 
+def test_tempering_weighs_the_easier_sample_more():
+    def ratio(tempering):
+        """Of the losses when one sample is out by 0.2, and by 0.02."""
+        away = np.where(A > 0.5, -1, 1) * np.float32([1, 0])[:, None, None, None]
+        outputs = ({"alpha": np.float32(A + error * away)} for error in (0.2, 0.02))
+        return np.divide(*(loss("alpha_l1", outputs=x, tempering=tempering) for x in outputs))
+
+    assert ratio(0) == pytest.approx(10, rel=1e-3)
+    assert ratio(0.5) == pytest.approx(10 * ((0.02 + 0.0125) / (0.2 + 0.0125)) ** 0.5, rel=1e-2)
+
+
 def numpy_vgg(weights, image):
     """Channels first, as in torchvision."""
     x = ((image - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)
