@@ -29,6 +29,7 @@ losses:
   visible_colour: 0.5
   weight_decay: 0.0
   pin_known: true
+  tempering: 0.6
 optimizer:
   type: muon
   learning_rate: 0.004

@@ -9,7 +9,7 @@ from absl import flags
 from deeplab_matting.batch.options import Loading, Options
 from deeplab_matting.cli import shared_flags
 from deeplab_matting.errors import InputError
-from deeplab_matting.methods.table import DEFAULT_METHOD
+from deeplab_matting.methods.table import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
     from deeplab_matting.evaluation.datasets import Dataset
@@ -79,10 +79,11 @@ def load(values: flags.FlagValues, guide: str = "trimap") -> tuple["Dataset", di
     loading = shared_flags.read_settings(values, Loading, method=None, model=None)
     # The network's settings are not for the other methods that stand beside it.
     plain = Loading(weights_dir=loading.weights_dir, subject_head=loading.subject_head)
+    with_options = [name for name, row in METHODS.items() if row.has_options]
     loaded = [
         *(
             shared_flags.load(
-                dataclasses.replace(loading if name == "context_aware" else plain, method=name)
+                dataclasses.replace(loading if name in with_options else plain, method=name)
             )
             for name in methods
         ),

@@ -40,7 +40,7 @@ class Dice:
     """Independent stateless draws from one seed."""
 
     def __init__(self, seed: tf.Tensor) -> None:
-        self._numbers = iter(tf.unstack(tf.random.stateless_uniform([20], seed)))
+        self._numbers = iter(tf.unstack(tf.random.stateless_uniform([24], seed)))
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> tf.Tensor:
         return low + (high - low) * next(self._numbers)

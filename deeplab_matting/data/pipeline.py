@@ -135,7 +135,8 @@ def scene_sample(
         **{name: pick(name) for name in ("stored_alpha", "certainty") if name in layout},
     }
     if shrink_from:
-        return unhinted.redrawn(unhinted.shrunk(sample, size), dice)
+        sample = unhinted.redrawn(unhinted.shrunk(sample, size), dice)
+        return unhinted.relit(unhinted.loosened(sample, dice), dice)
     return {"hints": pick(*HINTS[version]), **sample}
 
 

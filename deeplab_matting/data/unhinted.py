@@ -1,7 +1,8 @@
 """Samples from scenes for a network that is given no hints, and must learn to compare colours.
 
 It learns that soonest from intricate outlines, with both known regions in sight. So plain scenes
-are often passed over, most crops are shrunk, and many trimaps are drawn anew and tighter.
+are often passed over, most crops are shrunk, and many trimaps are drawn anew and tighter. But then
+a band's shape alone would give the matte away, so most trimaps also lose patches of what they knew.
 """
 
 import tensorflow as tf
@@ -12,7 +13,8 @@ from deeplab_matting.imaging.trimap import UNKNOWN
 
 _INTRICATE = 0.12  # the share of a scene's coarse grid that lies on an edge
 _LEAST_CHANCE = 0.25
-_UNSHRUNK, _REDRAWN = 0.25, 0.6  # shares of the samples
+_UNSHRUNK, _REDRAWN, _LOOSENED, _RELIT = 0.25, 0.6, 0.7, 0.5  # shares of the samples
+_PATCHES = 7  # across a sample
 
 
 def chance_of_use(alpha: tf.Tensor) -> tf.Tensor:
@@ -33,6 +35,23 @@ def redrawn(sample: Sample, dice: Dice) -> Sample:
     faint = dice.uniform(0, 0.03)
     tight = dilated_trimap((sample["alpha"] - faint) / (1 - 2 * faint), 2 + dice.below(8))
     return sample | {"trimap": tf.where(dice.uniform() < _REDRAWN, tight, sample["trimap"])}
+
+
+def loosened(sample: Sample, dice: Dice) -> Sample:
+    """Perhaps with patches of either known region made unknown, as a hasty hand leaves them."""
+    trimap = sample["trimap"]
+    seed = tf.stack([dice.below(2**24), 0])
+    fields = tf.random.stateless_normal([_PATCHES, _PATCHES, 2], seed)
+    behind, in_front = tf.split(tf.image.resize(fields, trimap.shape[:2], "bicubic"), 2, axis=-1)
+    lost = tf.where(trimap < 0.5, behind > dice.uniform(-0.3, 0.9), in_front > dice.uniform(0, 1.2))
+    return sample | {"trimap": tf.where(lost & (dice.uniform() < _LOOSENED), UNKNOWN / 255, trimap)}
+
+
+def relit(sample: Sample, dice: Dice) -> Sample:
+    """Perhaps in dimmer, coloured light. A gain on each channel leaves both alphas true."""
+    dimming = dice.uniform(0, 0.6) + tf.stack([dice.uniform(0, 0.6) ** 2 for _ in range(3)])
+    gains = tf.exp(-dimming * tf.cast(dice.uniform() < _RELIT, tf.float32))
+    return sample | {name: gains * sample[name] for name in ("image", "foreground")}
 
 
 def shrunk(crop: Sample, size: int) -> Sample:

@@ -73,11 +73,14 @@ class Window:
         def padded(sides: tf.Tensor) -> tf.Tensor:
             return tf.maximum((sides + 14) // 16 * 16 + 1, canvas)
 
-        # The authors pad with mid-grey, marked as background.
-        extra = padded(size) - size
-        padding = [[0, 0], [0, extra[0]], [0, extra[1]], [0, 0]]
-        colours = tf.pad(tf.cast(image, tf.float32) / 255, padding, constant_values=0.5)
-        labels = tf.pad(tf.expand_dims(tf.cast(trimap, tf.float32), -1) / 255, padding)
+        colours = tf.cast(image, tf.float32) / 255
+        labels = tf.expand_dims(tf.cast(trimap, tf.float32), -1) / 255
+        if self.two_alphas:  # it has never seen a frame, and would fade the subject towards one
+            colours, labels = (_continued(x, padded(size)) for x in (colours, labels))
+        else:  # the authors pad with mid-grey, marked as background
+            extra = padded(size) - size
+            padding = [[0, 0], [0, extra[0]], [0, extra[1]], [0, 0]]
+            colours, labels = tf.pad(colours, padding, constant_values=0.5), tf.pad(labels, padding)
         inputs = _with_channels(network_inputs(colours, labels, weights[0].dtype.name), 4)
 
         channels, context, means = network.matting_encoder.backbone.channels, None, []
@@ -101,6 +104,13 @@ class Window:
 def _with_channels(x: tf.Tensor, channels: int) -> tf.Tensor:
     """LiteRT's converter loses the channel count in a pad or a slice of a computed size."""
     return tf.reshape(x, [*tf.unstack(tf.shape(x)[:3]), channels])
+
+
+def _continued(x: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+    """[N, H, W, C] grown to `shape` by repeating its last row and column."""
+    for axis in (1, 2):
+        x = tf.gather(x, tf.minimum(tf.range(shape[axis - 1]), tf.shape(x)[axis] - 1), axis=axis)
+    return x
 
 
 def _crop(x: tf.Tensor, corner: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:

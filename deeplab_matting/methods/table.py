@@ -22,18 +22,19 @@ BUNDLED_CONTEXT_AWARE = BUNDLED_REFINER.with_name("context_aware")
 class Row:
     implementation: str  # a `Method`, as module.Class within this package
     export: Path | None = None  # the stored model that it runs
+    has_options: bool = False  # whether it takes `NetworkOptions`
 
 
 METHODS = {
     "refined": Row("refined.RefinedMethod", BUNDLED_REFINER),
-    "context_aware": Row("context_aware.ContextAwareMethod", BUNDLED_CONTEXT_AWARE),
+    "context_aware": Row("context_aware.ContextAwareMethod", BUNDLED_CONTEXT_AWARE, True),
     "sparse": Row("classical.SparseMethod"),
     "closed_form": Row("classical.ClosedFormMethod"),
 }
 DEFAULT_METHOD = "refined"
 
-# What runs an export, by its manifest's kind.
-_EXPORTS = {"refiner": "refined.RefinedMethod", "context_aware": "context_aware.ContextAwareMethod"}
+# The method that runs an export, by its manifest's kind.
+_EXPORTS = {"refiner": "refined", "context_aware": "context_aware"}
 
 
 def load_method(name: str | None, model: "PathLike | None", options: "NetworkOptions") -> "Method":
@@ -51,9 +52,10 @@ def load_method(name: str | None, model: "PathLike | None", options: "NetworkOpt
         raise InputError(
             f"{model} is a {manifest.kind} model, which does not matte; check --model."
         )
-    module, class_name = (_EXPORTS[manifest.kind] if manifest else row.implementation).split(".")
+    row = METHODS[_EXPORTS[manifest.kind]] if manifest else row
+    module, class_name = row.implementation.split(".")
     method = getattr(importlib.import_module(f"deeplab_matting.methods.{module}"), class_name)
-    if manifest and manifest.kind == "context_aware":
+    if row.has_options:
         return method(manifest, options)
     if options != type(options)():
         raise InputError("precision, memory_gb and canvas apply to the paper's network only.")

@@ -2,6 +2,7 @@ import numpy as np
 import tensorflow as tf
 
 from deeplab_matting.data import unhinted
+from deeplab_matting.data.augmentation import Dice
 from deeplab_matting.data.camera import LENS_GAMMA
 from deeplab_matting.imaging.trimap import trimap_around
 from tests.methods.drawings import BROWN, HAIRY, WALL, drawn
@@ -31,3 +32,19 @@ def test_both_alphas_still_explain_a_shrunk_photo():
 def test_plain_outlines_are_passed_over_more_often():
     hairy, plain = (unhinted.chance_of_use(to_bytes(a[::4, ::4])) for a in (HAIRY, drawn()))
     assert 0 < plain < hairy
+
+
+def test_loose_trimaps_and_dim_light_leave_the_truth_true():
+    trimap = trimap_around(HAIRY, 4)[..., None] / np.float32(255)
+    front = np.broadcast_to(BROWN, (*HAIRY.shape, 3))
+    sample = {"trimap": tf.constant(trimap), "image": front / 2, "foreground": front}
+    lost, gains = [], []
+    for seed in range(12):
+        dice = Dice(tf.constant([seed, 0]))
+        changed = unhinted.relit(unhinted.loosened(sample, dice), dice)
+        labels = changed["trimap"].numpy()
+        assert np.isclose(labels, 128 / 255)[labels != trimap].all()
+        np.testing.assert_allclose(2 * changed["image"], changed["foreground"], rtol=1e-6)
+        lost.append(np.mean(labels != trimap))
+        gains.append(float(changed["foreground"][0, 0, 0] / BROWN[0]))
+    assert min(lost) == 0 and max(lost) > 0.3 and min(gains) < 0.7 and max(gains) == 1
