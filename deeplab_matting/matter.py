@@ -25,6 +25,7 @@ from deeplab_matting.methods.method import Estimate, Method, NetworkOptions
 from deeplab_matting.methods.spill import remove_spill
 from deeplab_matting.methods.table import load_method
 from deeplab_matting.runtime.manifest import read_manifest
+from deeplab_matting.threads import sized_for
 
 _SMALLEST_SIDE = 3  # the matting Laplacian's window
 
@@ -79,7 +80,8 @@ class Matter:
         photo = read_photo(image)
         given = Given(trimap, mask, scribbles, box, keep, drop, automatic, band, labels)
         guide, name = read_guide(photo, given, self.finder), given.name(photo)
-        estimate = self._estimate(photo.rgb, guide, name, linear_light)
+        with sized_for(guide.trimap.size):
+            estimate = self._estimate(photo.rgb, guide, name, linear_light)
         matte = _finish(photo, estimate, self._method.removes_spill, linear_light)
         # The readers refuse a guide that has marks but comes to no more than black.
         if not guide.trimap.any():

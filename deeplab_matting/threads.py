@@ -1,6 +1,8 @@
 """Running work on every core. Our kernels, OpenCV and the codecs all release the GIL."""
 
 import collections
+import contextlib
+import contextvars
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -12,10 +14,23 @@ import numba
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SMALL_JOB = 200 * 200  # pixels
+_alone = contextvars.ContextVar("alone", default=False)
+
 
 def core_count() -> int:
     """The cores that this process may use; NUMBA_NUM_THREADS overrides it."""
     return numba.config.NUMBA_NUM_THREADS
+
+
+@contextlib.contextmanager
+def sized_for(pixels: int) -> Iterator[None]:
+    """Keep a small job's `together` and `in_chunks` on this thread: a hand-over would cost more."""
+    before = _alone.set(pixels <= _SMALL_JOB)
+    try:
+        yield
+    finally:
+        _alone.reset(before)
 
 
 def map_ahead(
@@ -41,13 +56,15 @@ def together(*tasks: Callable[[], Any]) -> list[Any]:
 
     The caller takes back any task that no helper has started, so calls may nest.
     """
+    if _alone.get():
+        return [task() for task in tasks]
     offered = [(task, _helpers(os.getpid()).submit(task)) for task in tasks[1:]]
     return [tasks[0](), *(task() if offer.cancel() else offer.result() for task, offer in offered)]
 
 
 def in_chunks(function: Callable[..., None], count: int, *arguments: Any) -> None:
     """Call `function(start, stop, *arguments)` on every core, covering `range(count)`."""
-    chunks = max(1, min(count, 4 * core_count()))
+    chunks = 1 if _alone.get() else max(1, min(count, 4 * core_count()))
     waiting = iter(range(chunks))
 
     def work() -> None:

@@ -1,7 +1,9 @@
+import threading
+
 import numpy as np
 import pytest
 
-from deeplab_matting.threads import in_chunks, together
+from deeplab_matting.threads import in_chunks, sized_for, together
 from tests.support import ROOT, python
 
 
@@ -50,3 +52,13 @@ os.write(2, b"still open")
 """
     result = python("-c", script, cwd=ROOT)
     assert (result.stdout, result.stderr) == ("", "still open")
+
+
+def test_a_small_job_stays_on_its_thread():
+    def chunks(pixels):
+        seen = []
+        with sized_for(pixels):
+            in_chunks(lambda *_: seen.append(threading.get_ident()), 1000)
+        return seen
+
+    assert chunks(100) == [threading.get_ident()] and len(chunks(10**6)) > 1

@@ -20,12 +20,19 @@ from deeplab_matting.evaluation.guides import guide_from_truth
 from deeplab_matting.imaging.colours import composite, to_linear, to_stored
 from deeplab_matting.imaging.photo import quantize, read_photo, to_float
 from deeplab_matting.imaging.resizing import resize, scaled_shape
-from deeplab_matting.imaging.trimap import UNKNOWN, trimap_around
+from deeplab_matting.imaging.trimap import (
+    BACKGROUND,
+    FOREGROUND,
+    UNKNOWN,
+    shrink,
+    trimap_around,
+    trimap_from_regions,
+)
 
 DATASET = flags.DEFINE_string("dataset", None, "Photos with a true alpha.")
 MODEL = flags.DEFINE_string("model", None, "An exported refiner, in place of the bundled one.")
 FURRY = flags.DEFINE_list("furry", "cat,panda,sheep", "How the furry photos' names begin.")
-TABLES = flags.DEFINE_list("tables", "trimaps,masks,paste", "Also: segmenter.")
+TABLES = flags.DEFINE_list("tables", "trimaps,masks,paste", "Also: lopsided and segmenter.")
 
 SIDE = 1000
 
@@ -61,14 +68,28 @@ def compare(baseline: str, errors: Callable[[Case], tuple[float, float]]) -> str
     return markdown.table(["SAD", baseline, "refined", "Ratio", "Photos over 10% worse"], rows)
 
 
-def trimaps(matter: Matter) -> str:
+def from_trimaps(matter: Matter, trimap_of: Callable[[Case], np.ndarray]) -> str:
     closed_form = load_matter("closed_form")
 
     def errors(case: Case) -> tuple[float, float]:
-        theirs, ours = (m(case.photo, case.trimap).alpha for m in (closed_form, matter))
-        return sad(theirs, case, case.trimap == UNKNOWN), sad(ours, case, case.trimap == UNKNOWN)
+        trimap = trimap_of(case)
+        theirs, ours = (m(case.photo, trimap).alpha for m in (closed_form, matter))
+        return sad(theirs, case, trimap == UNKNOWN), sad(ours, case, trimap == UNKNOWN)
 
     return compare("closed_form", errors)
+
+
+def trimaps(matter: Matter) -> str:
+    return from_trimaps(matter, lambda case: case.trimap)
+
+
+def lopsided(matter: Matter) -> str:
+    """Those trimaps with 6 px more unknown outside, so that their middle is not the outline."""
+
+    def widened(case: Case) -> np.ndarray:
+        return trimap_from_regions(case.trimap == FOREGROUND, shrink(case.trimap == BACKGROUND, 6))
+
+    return from_trimaps(matter, widened)
 
 
 def from_masks(matter: Matter, mask_of: Callable[[Case], np.ndarray]) -> str:
@@ -145,7 +166,7 @@ def paste(matter: Matter) -> str:
 
 
 def main(_: list[str]) -> None:
-    tables = {table.__name__: table for table in (trimaps, masks, segmenter, paste)}
+    tables = {table.__name__: table for table in (trimaps, lopsided, masks, segmenter, paste)}
     if unknown := set(TABLES.value) - set(tables):
         raise app.UsageError(f"Unknown table {unknown.pop()}; choose from {', '.join(tables)}.")
     matter = load_matter(model=MODEL.value)

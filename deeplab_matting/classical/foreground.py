@@ -13,21 +13,28 @@ _SMOOTHNESS = 0.002
 _EDGE_SMOOTHNESS = 1.0
 
 
-def estimate_layers(image: np.ndarray, alpha: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Float32 `image` [H, W, 3] and `alpha` [H, W] give the foreground and the background."""
-    return _layers(np.ascontiguousarray(image), np.ascontiguousarray(alpha), finest=True)
+def estimate_layers(
+    image: np.ndarray, alpha: np.ndarray, settled_side: int = 64
+) -> tuple[np.ndarray, np.ndarray]:
+    """Float32 `image` [H, W, 3] and `alpha` [H, W] give the foreground and the background.
+
+    Levels of up to `settled_side` get five times the sweeps.
+    """
+    return _layers(np.ascontiguousarray(image), np.ascontiguousarray(alpha), settled_side, True)
 
 
-def _layers(image: np.ndarray, alpha: np.ndarray, finest: bool) -> tuple[np.ndarray, np.ndarray]:
+def _layers(
+    image: np.ndarray, alpha: np.ndarray, settled_side: int, finest: bool
+) -> tuple[np.ndarray, np.ndarray]:
     height, width = alpha.shape
     if max(height, width) <= 2:
         foreground, background = image.copy(), image.copy()
     else:
         half = ((width + 1) // 2, (height + 1) // 2)
-        coarse = _layers(cv2.resize(image, half), cv2.resize(alpha, half), finest=False)
+        coarse = _layers(cv2.resize(image, half), cv2.resize(alpha, half), settled_side, False)
         foreground, background = (cv2.resize(layer, (width, height)) for layer in coarse)
     # On large levels a hidden layer keeps its coarse colour, so only soft pixels cost time.
-    small = max(height, width) <= 64
+    small = max(height, width) <= settled_side
     _relax(image, alpha, foreground, background, 10 if small else 2, finest or alpha.size > 2**16)
     return foreground, background
 

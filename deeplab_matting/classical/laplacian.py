@@ -28,7 +28,7 @@ class Laplacian:
 
 def matting_laplacian(image: np.ndarray, unknown: np.ndarray) -> Laplacian:
     """`image` is float32 [H, W, 3] and `unknown` is boolean [H, W]."""
-    pixels = np.flatnonzero(np.pad(unknown, MARGIN)).astype(np.uint32)
+    pixels = np.flatnonzero(with_margin(unknown)).astype(np.uint32)
     index = np.full(np.add(unknown.shape, 2 * MARGIN), -1, np.int32)
     index.ravel()[pixels] = np.arange(len(pixels), dtype=np.int32)
     stencil, diagonal = np.zeros((len(pixels), 25), np.float32), np.empty(len(pixels))
@@ -36,6 +36,13 @@ def matting_laplacian(image: np.ndarray, unknown: np.ndarray) -> Laplacian:
     scratch = np.empty((len(image), 9, 3))
     in_chunks(_fill_rows, len(image), image, index, colours, stencil, diagonal, scratch)
     return Laplacian(index, pixels, colours, stencil, diagonal)
+
+
+def with_margin(values: np.ndarray) -> np.ndarray:
+    """[H, W] framed by zeros, to the shape of `Laplacian.index`."""
+    framed = np.zeros([side + 2 * MARGIN for side in values.shape], values.dtype)
+    framed[MARGIN:-MARGIN, MARGIN:-MARGIN] = values
+    return framed
 
 
 @kernel

@@ -77,6 +77,17 @@ class Levels:
         _cycle(*self._system, self.residual, self.correction)
 
 
+class NoLevels:
+    """Stands in for `Levels` where a data term keeps every error local, so that sweeps suffice."""
+
+    def __init__(self, pixels: int) -> None:
+        self.parent_of = np.zeros(pixels, np.uint32)
+        self.residual, self.correction = np.zeros((2, 1, 4))
+
+    def solve(self) -> None:
+        """The correction stays zero."""
+
+
 @functools.cache
 def _steps(level: int, levels: int) -> list[tuple[int, int]]:
     """A W-cycle near the top and a V-cycle below it, as (step, level) in order."""

@@ -3,13 +3,14 @@
 import numpy as np
 
 from deeplab_matting.classical import multigrid
-from deeplab_matting.classical.laplacian import MARGIN, Laplacian, matting_laplacian
+from deeplab_matting.classical.laplacian import MARGIN, Laplacian, matting_laplacian, with_margin
 from deeplab_matting.errors import InputError
 from deeplab_matting.imaging.trimap import UNKNOWN
 from deeplab_matting.kernels import kernel
 
 EXACT = 2e-6
 _MAX_ITERATIONS = 3000
+_LOCAL_WEIGHT = 0.005
 
 
 def closed_form_alpha(image: np.ndarray, trimap: np.ndarray) -> np.ndarray:
@@ -33,8 +34,9 @@ def solve_alpha(
     if not count:
         return alpha.copy()
     diagonal = laplacian.diagonal + weights + 1e-12
-    levels = multigrid.Levels(laplacian, diagonal)
-    result = np.pad(alpha, MARGIN)
+    is_local = np.min(weights) >= _LOCAL_WEIGHT
+    levels = multigrid.NoLevels(count) if is_local else multigrid.Levels(laplacian, diagonal)
+    result = with_margin(alpha)
     solution = result.ravel()[pixels].astype(np.float64)
     residual = -laplacian.diagonal * solution
     _subtract_neighbours(stencil, pixels, stride, result.ravel(), residual)

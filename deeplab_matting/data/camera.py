@@ -44,6 +44,22 @@ def photograph(
     return Shot(_record(rng, image, jpeg=0.4), colours, *alphas)
 
 
+def defocused(
+    rng: np.random.Generator, colours: np.ndarray, alpha: np.ndarray, background: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The three layers, where a subject's outline lies behind the plane of focus.
+
+    Its nearer parts, well inside the outline, may stay sharp. The background is blurrier still.
+    """
+    sigma = log_uniform(rng, 1, 5)
+    soft = blur(alpha, sigma)
+    light = blur(colours**LENS_GAMMA * alpha[..., None], sigma) / (soft[..., None] + 1e-6)
+    nearer = np.clip(20 * blur(alpha, sigma * rng.uniform(2, 8)) - 19, 0, 1) * rng.random()
+    colours = composite(colours, nearer, light.clip(0, 1) ** (1 / LENS_GAMMA))
+    background = blur(background, sigma * log_uniform(rng, 1, 3))
+    return colours, np.clip(1.008 * soft - 0.004, 0, 1), background
+
+
 def as_taken(
     rng: np.random.Generator, photo: np.ndarray, colours: np.ndarray, alpha: np.ndarray
 ) -> Shot:

@@ -1,5 +1,7 @@
 """The guides that a true alpha might come with: drawn trimaps, and segmenters' flawed masks."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -11,18 +13,38 @@ from deeplab_matting.imaging.trimap import shrink, trimap_around, trimap_from_re
 
 
 def random_trimap(rng: np.random.Generator, alpha: np.ndarray, radius: float) -> np.ndarray:
-    """From tight and even, as in benchmarks, to loose and wobbly, as drawn by hand."""
+    """Even about the true outline, as in benchmarks; even about a false one; or wobbly."""
     # People overlook the faintest strands, and the faintest see-through.
     faint = rng.choice([0.002, 0.01, 0.04])
-    if rng.random() < 0.6:
+    kind = rng.choice(["exact", "askew", "wobbly"], p=[0.45, 0.35, 0.2])
+    if kind == "exact":
         return trimap_around(alpha, radius, faint)
+    solids = alpha >= 1 - faint, alpha <= faint
+    if kind == "askew":
+        return _askew_trimap(rng, alpha, solids, radius)
     regions = []
-    for region in (alpha >= 1 - faint, alpha <= faint):
+    for region in solids:
         wobble = np.exp(0.4 * noise(rng, len(alpha), log_uniform(rng, 30, 150)))
         known = shrink(region, radius * log_uniform(rng, 0.5, 2) * wobble)
         brush = rng.uniform(0.2, 1) * min(radius, 10)
         regions.append(known & ~shrink(~shrink(known, brush), brush))
     return trimap_from_regions(*regions)
+
+
+def _askew_trimap(
+    rng: np.random.Generator, alpha: np.ndarray, solids: Sequence[np.ndarray], radius: float
+) -> np.ndarray:
+    """Grown from a segmenter's mask, or painted with one brush; often more on one side."""
+    if rng.random() < 0.5:
+        inside = _segmented(rng, alpha) > 0.5
+    else:
+        moved = _displaced(rng, alpha, radius * rng.uniform(0.1, 0.4))
+        inside = blur(moved, 0.3 * radius) > 0.5
+    lean = rng.choice([0, rng.uniform(-0.5, 0.5)])
+    return trimap_from_regions(
+        shrink(inside, radius * (1 + lean)) & shrink(solids[0], 1),
+        shrink(~inside, radius * (1 - lean)) & shrink(solids[1], 1),
+    )
 
 
 def random_mask(rng: np.random.Generator, alpha: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -35,6 +35,7 @@ _LEAST_KNOWN = 0.004  # share of the scene, for each of foreground and backgroun
 _LEAST_CONTRAST = 0.05  # across the outline, on average
 _THUMBNAILS = 0.1  # share of the scenes
 _MASKS, _MASKS_IF_COARSE = 0.25, 0.6  # exact soft alphas teach the most where only a trimap helps
+_DEFOCUSED = 0.18  # share of the composites
 _OUTLINE_ERROR = 2.5  # of a coarse mask, in its own pixels
 _OUTLINE_CERTAINTY = 0.35
 
@@ -68,7 +69,8 @@ def make_scenes(
                 radius += subject.coarse * _OUTLINE_ERROR * view.scale / 2
                 trimap, mask = random_trimap(rng, shot.coverage, radius), None
             if _is_usable(trimap, shot.coverage):
-                hints = compute_hints(to_float(shot.photo), trimap, mask)
+                drawn = bool(certainty.min() < 1)
+                hints = compute_hints(to_float(shot.photo), trimap, mask, drawn=drawn)
                 truth = shot.coverage, shot.colours, shot.stored_alpha, certainty
                 yield cv2.merge([hints, *map(quantize, truth)])
                 break
@@ -122,6 +124,8 @@ def _shoot(
     elif rng.random() < 0.09:
         return camera.artwork(rng, alpha), certainty
     setting = random_setting(rng, photos, colours, alpha)
+    if rng.random() < _DEFOCUSED:
+        colours, alpha, setting = camera.defocused(rng, colours, alpha, setting)
     return camera.photograph(rng, colours, alpha, setting), certainty
 
 

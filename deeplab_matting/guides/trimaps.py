@@ -29,10 +29,20 @@ def read_trimap(
 ) -> np.ndarray:
     """Read the trimap of `photo` and snap it to the three labels."""
     layer = read_layer(source, "trimap")
-    trimap = labels.trimap(layer) if labels else snap_greys(_painted_greys(layer))
+    if labels:
+        trimap = labels.trimap(layer)
+    else:
+        trimap = layer.values.copy() if _is_exact(layer) else snap_greys(_painted_greys(layer))
     if not trimap.any() and layer.values.any():
         raise unexplained(layer)
     return place_trimap(trimap, layer.name, photo)
+
+
+def _is_exact(layer: Layer) -> bool:
+    """Whether it is plain 8-bit grey with all three labels and nothing else, as tools write it."""
+    pixels = layer.samples.pixels
+    is_plain = pixels.shape[2] == 1 and pixels.dtype == np.uint8
+    return is_plain and layer.levels.tolist() == [BACKGROUND, UNKNOWN, FOREGROUND]
 
 
 def _painted_greys(layer: Layer) -> np.ndarray:

@@ -27,7 +27,15 @@ _MASK = {  # all 0 without a mask
     "mask": 1,
     "mask_depth": 1,  # a half on the mask's outline, rising inward
 }
-HINTS = {1: _FIRST, 2: _FIRST | _MASK}
+_BAND = {  # distances to the known regions; a band is most often centred on the outline
+    "to_foreground": 1,
+    "to_background": 1,
+}
+BAND_REACH = 51  # pixels, at which a distance is 1
+# 1 all over if the truth is a drawn mask. Such labels make every edge crisp, and without this the
+# network would learn to do so whenever a photo looks real.
+_STYLE = {"drawn": 1}
+HINTS = {1: _FIRST, 2: _FIRST | _MASK | _BAND | _STYLE}
 HINTS_VERSION = max(HINTS)
 
 

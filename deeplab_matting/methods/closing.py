@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from deeplab_matting.classical.laplacian import matting_laplacian
+from deeplab_matting.classical.laplacian import Laplacian, matting_laplacian
 from deeplab_matting.classical.solver import solve_alpha
 from deeplab_matting.guides.regions import touching
-from deeplab_matting.imaging.boxes import Box
 from deeplab_matting.imaging.colours import project_alpha, to_linear, to_stored
 from deeplab_matting.imaging.photo import to_float
 from deeplab_matting.imaging.resizing import resize, scaled_shape
@@ -16,22 +15,34 @@ from deeplab_matting.imaging.trimap import BACKGROUND
 
 _PLAIN = 0.025  # how far the two estimates of a plain background may differ
 _LEAST_CONTRAST = 0.05  # squared; where the layers are more alike than this, alpha mostly stays
-_MOST_INWARD, _MOST_OUTWARD = 0.2, 2.5  # pixels; segmenters shave a subject more often than not
-_MOST_DISAGREEMENT, _WIDEST_EDGE = 3.5, 8  # pixels
+_THICKENING = 0.22  # which adds at most 0.045 to alpha
+_FLAT, _ALIKE, _GLANCE_SIDE = 0.01, 0.2, 48  # differences of colour; pixels
 _SWARM_GRID, _SWARM_REACH, _LEAST_CLOSED = 64, 0.06, 0.8  # cells; a share of the side; of holes
-_STRETCH = 20  # pixels of outline over which a mask and a matte are compared
+
+
+def soft_pixels(unknown: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """The unknown pixels that are mixtures, or lie beside one."""
+    return unknown & (cv2.dilate(((alpha > 0.01) & (alpha < 0.99)).view(np.uint8), None) > 0)
+
+
+def as_mixed(image: np.ndarray, linear_light: bool) -> np.ndarray:
+    """The values that the wanted alpha mixes. True light would hide all detail in the shade."""
+    return cv2.pow(image, 1.5) if linear_light else image
 
 
 def follow_colours(
-    image: np.ndarray, unknown: np.ndarray, alpha: np.ndarray, trust: float
+    image: np.ndarray,
+    region: np.ndarray,
+    alpha: np.ndarray,
+    trust: float,
+    laplacian: Laplacian | None = None,
 ) -> np.ndarray:
-    """`alpha`, with its soft pixels drawn by the matting Laplacian towards the photo's detail.
+    """`alpha`, drawn towards the photo's detail in `region` by that region's matting Laplacian.
 
     `trust` is the weight of a network's 0 or 1 against the Laplacian. Its mixtures get far less.
     """
-    soft = unknown & (cv2.dilate(((alpha > 0.01) & (alpha < 0.99)).view(np.uint8), None) > 0)
-    weights = trust * ((2 * alpha[soft] - 1) ** 4 + 0.02)
-    return solve_alpha(matting_laplacian(image, soft), alpha, weights, tolerance=1e-3)
+    weights = trust * (np.square(np.square(2 * alpha[region] - 1)) + 0.02)
+    return solve_alpha(laplacian or matting_laplacian(image, region), alpha, weights, 5e-4)
 
 
 def explain_photo(
@@ -41,6 +52,7 @@ def explain_photo(
 
     The network allows for noise and sharpening, so its strands can be several levels out. Against
     a known colour, what is left over can be put into alpha, and then into the foreground.
+    In flat artwork, a foreground that is nearly the subject's one colour is that colour.
     `pictures` are the photo, its estimated background, and its known background continued.
     """
     soft = np.nonzero((alpha > 0.01) & (alpha < 0.99))
@@ -50,6 +62,10 @@ def explain_photo(
     share, front = alpha[soft], foreground[soft].clip(0, 1)
     trust = np.exp(-np.square(near - back).mean(axis=1) / _PLAIN**2)
     trust *= np.minimum(12 * share * (1 - share), 1)
+    body, flatness = _body_colour(pictures[0], alpha)
+    if flatness:
+        likeness = np.exp(-np.square(front - body).mean(axis=1) / _ALIKE**2)
+        front += (flatness * trust * likeness)[:, None] * (body - front)
     if linear_light:
         image, front, back = map(to_linear, (image, front, back))
     share += trust * (project_alpha(image, front, back, share, _LEAST_CONTRAST).clip(0, 1) - share)
@@ -57,6 +73,31 @@ def explain_photo(
     alpha[soft] = share
     front = (front + left_over * (trust * share / (share**2 + 0.05))[:, None]).clip(0, 1)
     foreground[soft] = to_stored(front) if linear_light else front
+
+
+def thicken_fringe(rgb: np.ndarray, alpha: np.ndarray, foreground: np.ndarray) -> None:
+    """Raise soft coverage a little, in place, and keep the composite as it was.
+
+    Real fringes are nearer the background's colour than rendered ones, so against measured
+    coverage a network's reads low. A subject of one flat colour has no such doubt, and is spared.
+    """
+    _, flatness = _body_colour(rgb, alpha)
+    soft = np.nonzero((alpha > 0) & (alpha < 1))
+    share = alpha[soft]
+    gain = _THICKENING * (1 - flatness) * (1 - share) ** 0.3
+    growth = 1 + gain * (1 - share)
+    alpha[soft] = share * growth
+    front, photo = to_linear(foreground[soft].clip(0, 1)), to_linear(to_float(rgb[soft]))
+    foreground[soft] = to_stored(front + (gain / growth)[:, None] * (photo - front))
+
+
+def _body_colour(rgb: np.ndarray, alpha: np.ndarray) -> tuple[np.ndarray, float]:
+    """The opaque pixels' mean colour, and from 0 to 1 how nearly they all have it."""
+    step = 1 + max(alpha.shape) // _GLANCE_SIDE
+    opaque = to_float(rgb[::step, ::step][alpha[::step, ::step] == 1])
+    if not opaque.size:
+        return np.zeros(3, np.float32), 0.0
+    return opaque.mean(axis=0), min(max(2 - float(opaque.std(axis=0).max()) / _FLAT, 0), 1)
 
 
 def close_stray_holes(mask: np.ndarray, trimap: np.ndarray, alpha: np.ndarray) -> None:
@@ -79,50 +120,3 @@ def close_stray_holes(mask: np.ndarray, trimap: np.ndarray, alpha: np.ndarray) -
     doubted = resize(closed - _LEAST_CLOSED * all_holes, alpha.shape) > 0
     see_through = enclosed(alpha < 0.99)
     alpha[touching(see_through, see_through & holes & doubted)] = 1
-
-
-def keep_outline(
-    mask: np.ndarray, image: np.ndarray, alpha: np.ndarray, foreground: np.ndarray
-) -> None:
-    """Move crisp edges out to a hard mask's outline, in place, where the two all but agree.
-
-    Within a pixel or two, where an edge lies is a matter of taste, and a mask without greys has
-    made its choice. The matte keeps its own shape and colours, so moving outward adds no halo.
-    """
-    around = Box.around((alpha > 0) & (alpha < 1))
-    if around is None:
-        return
-    box = around.grown(_STRETCH, alpha.shape).slices
-    ours, theirs = alpha[box], to_float(mask[box])
-    smooth = cv2.GaussianBlur(theirs, (0, 0), 2)
-    across, down = (cv2.Sobel(smooth, -1, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
-    slope = np.sqrt(across**2 + down**2) + 1e-3  # cv2.magnitude's last bit varies between calls
-    # An area over a length of outline is a distance. Hair adds to both of these, and so is spared.
-    length = _along_outline(slope)
-    apart, width = (
-        _along_outline(x) / length for x in (np.abs(theirs - ours), 4 * ours * (1 - ours))
-    )
-    crisp = np.clip(_MOST_DISAGREEMENT - apart, 0, 1) * np.clip(_WIDEST_EDGE - width, 0, 1)
-    shift = np.clip(_along_outline(theirs - ours) / length, -_MOST_INWARD, _MOST_OUTWARD)
-    step = shift * crisp / np.maximum(slope, 0.05)
-    rows, columns = np.indices(ours.shape, np.float32)
-    colours = cv2.copyTo(image[box], (ours == 1).view(np.uint8), foreground[box].copy())
-    layers = cv2.merge([cv2.multiply(colours, cv2.merge([ours] * 3)), ours])
-    moved = cv2.remap(
-        layers,
-        columns + step * across,
-        rows + step * down,
-        cv2.INTER_LINEAR,
-        None,
-        cv2.BORDER_REPLICATE,
-    )
-    edge = np.nonzero(np.abs(moved[..., 3] - ours) > 0.002)
-    moved = moved[edge]
-    foreground[box][edge] = moved[:, :3] / np.maximum(moved[:, 3:], 1e-3)
-    # A pixel that was mixed stays just short of opaque, or it would take the photo's colour.
-    ours[edge] = np.minimum(moved[:, 3], 254 / 255)
-
-
-def _along_outline(values: np.ndarray) -> np.ndarray:
-    small = resize(values, scaled_shape(values.shape, 1 / 4))
-    return resize(cv2.GaussianBlur(small, (0, 0), _STRETCH / 4), values.shape)

@@ -16,7 +16,7 @@ from deeplab_matting.imaging.photo import describe_size, to_float, to_uint8
 from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.tiles import Tile, paste_tiles, plan_tiles
 from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN
-from deeplab_matting.methods.closing import explain_photo, follow_colours
+from deeplab_matting.methods.closing import as_mixed, explain_photo, follow_colours, soft_pixels
 from deeplab_matting.methods.method import Estimate, Layers, NetworkOptions
 from deeplab_matting.methods.scales import halved_trimap, has_wide_band, narrowed, with_level_of
 from deeplab_matting.runtime.litert import LiteRtModel
@@ -27,6 +27,7 @@ RunWindow = Callable[..., dict[str, np.ndarray]]  # an export's copy of `Window.
 
 _SAMPLE_SIDE, _SAMPLES_A_SIDE = 193, 4
 _PHOTO_BYTES_PER_PIXEL = 48
+_DECODER_SHARE = 0.5
 _TRUST = 0.02  # in a network with two alphas, against the Laplacian
 
 
@@ -103,7 +104,7 @@ class ContextAwareMethod:
         alpha, foreground = self.run_network(rgb, trimap, linear_light)
         np.copyto(alpha, trimap == FOREGROUND, where=trimap != UNKNOWN)
         if not self._options.canvas:
-            alpha, foreground = _closed(to_float(rgb), trimap, alpha, linear_light)
+            alpha, foreground = _closed(to_float(rgb), trimap, (alpha, foreground), linear_light)
         return alpha if coarse is None else with_level_of(coarse, alpha), foreground
 
     def run_network(
@@ -190,10 +191,14 @@ class ContextAwareMethod:
         )
 
 
-def _closed(image: np.ndarray, trimap: np.ndarray, alpha: np.ndarray, linear_light: bool) -> Layers:
-    """The classical steps after a narrow network, whose own colours keep some background."""
-    alpha = follow_colours(image, trimap == UNKNOWN, alpha, _TRUST)
+def _closed(image: np.ndarray, trimap: np.ndarray, layers: Layers, linear_light: bool) -> Layers:
+    """The classical steps after a narrow network."""
+    alpha, colours = layers
+    soft = soft_pixels(trimap == UNKNOWN, alpha)
+    alpha = follow_colours(as_mixed(image, linear_light), soft, alpha, _TRUST)
     foreground, background = estimate_layers(image, alpha)
+    # The decoder keeps some background and the estimator blurs; their mean beats both.
+    foreground[soft] += _DECODER_SHARE * (colours[soft] - foreground[soft])
     if trimap.min() == BACKGROUND:
         pictures = image, background, continued_colours(image, trimap == BACKGROUND)
         explain_photo(pictures, alpha, foreground, linear_light)

@@ -14,10 +14,11 @@ import cv2
 import numpy as np
 
 from deeplab_matting.classical.foreground import estimate_layers
-from deeplab_matting.classical.hints import compute_hints
+from deeplab_matting.classical.hints import compute_hints, quick_hints
+from deeplab_matting.classical.laplacian import matting_laplacian
 from deeplab_matting.guides.guide import Guide
 from deeplab_matting.imaging.boxes import Box
-from deeplab_matting.imaging.hint_layout import HINTS, channel_numbers
+from deeplab_matting.imaging.hint_layout import HINTS, HINTS_VERSION, channel_numbers
 from deeplab_matting.imaging.photo import quantize, to_float
 from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.tiles import Tile, paste_tiles, plan_tiles
@@ -28,16 +29,20 @@ from deeplab_matting.imaging.trimap import (
     trimap_around,
 )
 from deeplab_matting.methods.closing import (
+    as_mixed,
     close_stray_holes,
     explain_photo,
     follow_colours,
-    keep_outline,
+    soft_pixels,
+    thicken_fringe,
 )
 from deeplab_matting.methods.method import Estimate, Layers
+from deeplab_matting.methods.outline import keep_middle_of_band, keep_outline, plainness
 from deeplab_matting.methods.scales import (
     SETTLED,
     halved_trimap,
     has_wide_band,
+    mean_depth,
     narrowed,
     with_level_of,
 )
@@ -46,11 +51,15 @@ from deeplab_matting.runtime.litert import LiteRtModel
 from deeplab_matting.runtime.manifest import Manifest
 from deeplab_matting.threads import core_count, map_ahead
 
-_MOST_AT_ONCE = 1_000_000  # pixels
+_THUMBNAIL, _MOST_AT_ONCE = 160 * 160, 1_000_000  # pixels
+_THUMBNAIL_MARGIN, _NARROW_BAND = 4, 3.3  # pixels
 _HINT_TILE, _HINT_MARGIN = 768, 48
 _NETWORK_TILES = (416, 320, 256)  # whichever covers the band in the fewest pixels
 _SURROUNDINGS = 32  # pixels, and a third of the subject's size
-_TRUST = 1.0  # in the network, against the Laplacian
+_TRUST, _LINEAR_TRUST = 1.0, 0.1  # in the network, against the Laplacian
+# Along plain outlines, how far to lean towards drawn labels, which stay firm where contrast is low.
+_FIRMNESS = 0.7
+_CHANNELS = channel_numbers(HINTS[HINTS_VERSION])
 _FINAL_RADIUS = 3  # of the trimap that a mask's matte is described by
 
 
@@ -79,7 +88,8 @@ class RefinedMethod:
     def __call__(self, rgb: np.ndarray, guide: Guide, linear_light: bool = False) -> Estimate:
         evidence = guide.evidence
         if evidence is None or self._first:
-            return Estimate(*self._solve(_Problem(rgb, guide.trimap, linear_light)), guide.trimap)
+            layers = self._from_trimap(_Problem(rgb, guide.trimap, linear_light))
+            return Estimate(*layers, guide.trimap)
         loose = evidence.trimap
         reachable = loose == BACKGROUND
         if evidence.removed is not None:
@@ -101,6 +111,20 @@ class RefinedMethod:
         np.copyto(trimap[box], tight, where=(part == UNKNOWN) | reachable[box])
         return Estimate(alpha, foreground, trimap)
 
+    def _from_trimap(self, problem: _Problem) -> Layers:
+        trimap = problem.trimap
+        if self._first:
+            return self._solve(problem)
+        if _is_plain_thumbnail(trimap):
+            return self._refine_thumbnail(problem)
+        layers = self._solve(problem)
+        if problem.linear_light:  # coverage is measured, and where it ends is no matter of taste
+            if trimap.max() == FOREGROUND:
+                thicken_fringe(problem.rgb, *layers)
+        elif trimap.size <= _MOST_AT_ONCE:
+            keep_middle_of_band(trimap, problem.rgb, *layers)
+        return layers
+
     def _solve(self, problem: _Problem) -> Layers:
         """Layers that are valid wherever alpha is soft; alpha is valid everywhere."""
         if not _fits_one_pass(problem.trimap, self._manifest.stride):
@@ -114,33 +138,45 @@ class RefinedMethod:
 
     def _refine(self, problem: _Problem) -> Layers:
         trimap, manifest = problem.trimap, self._manifest
-        unknown = trimap == UNKNOWN
-        image = to_float(problem.rgb)
+        image, unknown = to_float(problem.rgb), trimap == UNKNOWN
         hints = compute_hints(image, trimap, problem.mask, version=manifest.hints)
-        alpha_name = "alpha" if problem.linear_light or self._first else "stored_alpha"
-
-        def run(window: Box) -> Layers:
-            padding = [(0, -side % manifest.stride) for side in window.shape]
-            outputs = self._network(
-                hints=np.pad(hints[window.slices], [*padding, (0, 0)], "edge")[None]
-            )
-            return outputs[alpha_name][0, ..., 0].clip(0, 1), outputs["foreground"][0]
-
+        if not (problem.linear_light or self._first):
+            firmness = _FIRMNESS * plainness(cv2.extractChannel(hints, _CHANNELS["closed_form"][0]))
+            hints[..., _CHANNELS["drawn"][0]] = quantize(firmness)
         sizes = _NETWORK_TILES[:1] if self._first else _NETWORK_TILES
         plans = (plan_tiles(unknown, size, manifest.margin) for size in sizes)
         tiles = min(plans, key=lambda plan: sum(math.prod(tile.window.shape) for tile in plan))
-        alpha, foreground = _in_tiles(run, tiles, trimap)
+        alpha, foreground = self._run_network(hints, tiles, problem)
         if self._first:
             return alpha, foreground
         if problem.mask is None:  # the Laplacian would forget what a mask knew
-            alpha = follow_colours(image, unknown, alpha, _TRUST)
-        channels = channel_numbers(HINTS[manifest.hints])
-        pictures = [
-            hints[..., channels[name][0] :][..., :3]
-            for name in ("image", "background", "known_background")
-        ]
-        explain_photo(pictures, alpha, foreground, problem.linear_light)
-        return alpha, foreground
+            mixed = as_mixed(image, problem.linear_light)
+            trust = _LINEAR_TRUST if problem.linear_light else _TRUST
+            alpha = follow_colours(mixed, soft_pixels(unknown, alpha), alpha, trust)
+        return _closed(hints, alpha, foreground, problem)
+
+    def _refine_thumbnail(self, problem: _Problem) -> Layers:
+        """As `_refine`, for a photo so small that the steps' fixed costs are most of the time."""
+        image, unknown = to_float(problem.rgb), problem.trimap == UNKNOWN
+        laplacian = matting_laplacian(image, unknown)
+        hints = quick_hints(image, problem.trimap, laplacian)
+        tiles = plan_tiles(unknown, _NETWORK_TILES[0], _THUMBNAIL_MARGIN, step=1)
+        alpha, foreground = self._run_network(hints, tiles, problem)
+        alpha = follow_colours(image, unknown, alpha, _TRUST, laplacian)
+        return _closed(hints, alpha, foreground, problem)
+
+    def _run_network(self, hints: np.ndarray, tiles: list[Tile], problem: _Problem) -> Layers:
+        alpha_name = "alpha" if problem.linear_light or self._first else "stored_alpha"
+
+        def run(window: Box) -> Layers:
+            below, right = (-side % self._manifest.stride for side in window.shape)
+            part = cv2.copyMakeBorder(
+                hints[window.slices], 0, below, 0, right, cv2.BORDER_REPLICATE
+            )
+            outputs = self._network(hints=part[None])
+            return outputs[alpha_name][0, ..., 0].clip(0, 1), outputs["foreground"][0]
+
+        return _in_tiles(run, tiles, problem.trimap)
 
     def _coarse_to_fine(self, problem: _Problem) -> Layers:
         rgb, trimap, reachable = problem.rgb, problem.trimap, problem.reachable
@@ -166,6 +202,24 @@ class RefinedMethod:
             return with_level_of(coarse[half], alpha), foreground
 
         return _in_tiles(run, plan_tiles(trimap == UNKNOWN, _HINT_TILE, _HINT_MARGIN), trimap)
+
+
+def _closed(
+    hints: np.ndarray, alpha: np.ndarray, foreground: np.ndarray, problem: _Problem
+) -> Layers:
+    pictures = [
+        hints[..., _CHANNELS[name][0] :][..., :3]
+        for name in ("image", "background", "known_background")
+    ]
+    explain_photo(pictures, alpha, foreground, problem.linear_light)
+    return alpha, foreground
+
+
+def _is_plain_thumbnail(trimap: np.ndarray) -> bool:
+    """Small, and with both known regions so near that the sparse codes would add little."""
+    if trimap.size > _THUMBNAIL or trimap.max() < FOREGROUND:
+        return False
+    return mean_depth(trimap) <= _NARROW_BAND
 
 
 def _fits_one_pass(trimap: np.ndarray, stride: int) -> bool:

@@ -25,10 +25,13 @@ _SMALLEST_HALVED = 400  # the shorter side
 
 def has_wide_band(trimap: np.ndarray) -> bool:
     """Whether the unknown region is too deep for one pass, in a photo large enough to halve."""
-    if min(trimap.shape) < _SMALLEST_HALVED:
-        return False
+    return min(trimap.shape) >= _SMALLEST_HALVED and mean_depth(trimap) > _DEEPEST_BAND
+
+
+def mean_depth(trimap: np.ndarray) -> float:
+    """The unknown pixels' mean distance to a known one."""
     unknown = trimap == UNKNOWN
-    return bool(depth_inside(unknown).sum() > _DEEPEST_BAND * unknown.sum())
+    return float(depth_inside(unknown).sum()) / max(np.count_nonzero(unknown), 1)
 
 
 def halved_trimap(trimap: np.ndarray) -> np.ndarray:

@@ -14,8 +14,8 @@ from deeplab_matting.imaging.colours import project_alpha, spread_colours, to_li
 from deeplab_matting.imaging.photo import to_float, to_uint8
 from deeplab_matting.imaging.resizing import resize
 
-_LEAST_SEED = 0.08  # the alpha of a strand worth following
-_CLEARANCE = 4  # pixels from the subject's body, within which the network's word is final
+_LEAST_SEED = 0.03  # the alpha of a strand worth following
+_CLEARANCE = 4  # pixels from the subject's body, within which a line must belong to one outside
 _REACH = 0.3  # of the photo's longer side
 _ROUGHEST = 5  # levels by which a plain background's typical pixel differs from its neighbours
 _LEAST_CONTRAST = 4  # levels, on top of the background's own roughness
@@ -31,8 +31,8 @@ def follow_strands(
 ) -> None:
     """Extend `alpha` and `foreground`, in place, over the pixels that are `reachable`."""
     body = cv2.morphologyEx((alpha > 0.5).view(np.uint8), cv2.MORPH_OPEN, None, iterations=2)
-    seeds = reachable & ~_grown(body, _CLEARANCE - 2) & (alpha > _LEAST_SEED)
-    reachable = reachable & ~_grown(body, _CLEARANCE)
+    reachable = reachable & ~_grown(body, 1)
+    seeds = reachable & (alpha > _LEAST_SEED)
     around = Box.around(seeds)
     if around is None:
         return
@@ -46,7 +46,8 @@ def follow_strands(
     roughness = resize(cv2.medianBlur(np.ascontiguousarray(contrast[::6, ::6]), 5), alpha.shape)
     threshold = cv2.addWeighted(roughness, 2.5, roughness, 0, _LEAST_CONTRAST)
     lines = reachable & (contrast > threshold) & (roughness <= _ROUGHEST)
-    seeds = seeds & _grown(lines, 2)
+    lines &= _grown(lines & ~_grown(body[box], _CLEARANCE), _CLEARANCE - 1)
+    seeds = seeds & _grown(lines, 1)
     lines = _joined_to(seeds, lines)
     if not lines.any():
         return

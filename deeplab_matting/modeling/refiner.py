@@ -10,10 +10,11 @@ So fine detail passes through at full resolution, while nearly all of the arithm
 of it or less. Untrained, it returns the classical answer.
 
 That alpha is coverage in linear light, and is all that a refiner of the first hints gives. With
-the second hints it also sees a mask, and has a second head. More gains, on the same differences
-and on the mask's, turn coverage into the alpha for blending stored values. And where no hint has
-the edge right, as along a shadow, it may paint that one: `alpha += trust * (painted - alpha)`.
-Coverage is never painted, so that the network must get the gains right too.
+the second hints it also sees a mask, and where in the band each pixel lies. More gains, on the
+same differences and on the mask's, turn coverage into the alpha for blending stored values. And
+where no hint has the edge right, as along a shadow, it may paint that one:
+`alpha += trust * (painted - alpha)`. Coverage is never painted, so that the network must get the
+gains right too.
 """
 
 import dataclasses
@@ -22,7 +23,13 @@ import math
 import numpy as np
 from keras import ops
 
-from deeplab_matting.imaging.hint_layout import HINTS, HINTS_VERSION, channel_count, channel_numbers
+from deeplab_matting.imaging.hint_layout import (
+    BAND_REACH,
+    HINTS,
+    HINTS_VERSION,
+    channel_count,
+    channel_numbers,
+)
 from deeplab_matting.modeling.layers import (
     INFERENCE,
     Block,
@@ -93,9 +100,9 @@ class Refiner(Block):
         for level, (down, blocks) in enumerate(zip(self.down, self.encoder, strict=True)):
             x = down(x)
             if second and not level:
-                mask = ops.cast(_mix(hints, _MASK_CONTRASTS), dtype)
-                skips[0] += self.second.detail(mask)
-                x += self.second.down(mask)
+                guide = ops.cast(ops.clip(_mix(hints, _GUIDE_CONTRASTS), -2, 2), dtype)
+                skips[0] += self.second.detail(guide)
+                x += self.second.down(guide)
             for block in blocks:
                 x = block(x)
             skips.append(x)
@@ -110,7 +117,7 @@ class Refiner(Block):
 
 
 class Second(Block):
-    """The ways in for the mask, and the head that gives both kinds of alpha."""
+    """The ways in for the mask and the band, and the head that gives both kinds of alpha."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -120,8 +127,8 @@ class Second(Block):
                 SECOND_SCOPE + name, inputs, outputs, size, stride, relu=False, gain=0
             )
 
-        self.detail = conv("detail", len(_MASK_CONTRASTS), _DETAIL_CHANNELS)
-        self.down = conv("down", len(_MASK_CONTRASTS), channels, 3, stride=2)
+        self.detail = conv("detail", len(_GUIDE_CONTRASTS), _DETAIL_CHANNELS)
+        self.down = conv("down", len(_GUIDE_CONTRASTS), channels, 3, stride=2)
         self.gains = conv("gains", _DETAIL_CHANNELS, len(_SECOND_TERMS))
         self.painted = conv("painted", _DETAIL_CHANNELS, 1)
         self.trust = conv("trust", _DETAIL_CHANNELS, 1)
@@ -177,8 +184,12 @@ _CONTRASTS = np.vstack(
         for name in ("foreground", "background", "known_foreground", "known_background")
     ]
 )
-_MASK_CONTRASTS = np.vstack(
+_PAST_MIDDLE = (_H["to_background"] - _H["to_foreground"]) * (BAND_REACH / 2)  # in pixels
+_GUIDE_CONTRASTS = np.vstack(  # clipped at 2, which makes steps of the steeper ones
     [_H["has_mask"], 2 * _H["mask"] - _H["has_mask"], 2 * (2 * _H["mask_depth"] - _H["has_mask"])]
+    + [_PAST_MIDDLE, _PAST_MIDDLE / 4]
+    + [4 * _H[name] - _ONE for name in ("to_foreground", "to_background")]
+    + [2 * _H["drawn"]]
 )
 
 # The classical RGBA; the differences that may be added to it; and the channel that each goes to.

@@ -65,11 +65,12 @@ def test_closed_form_matches_pymatting(hair):
     assert np.abs(solver.closed_form_alpha(image, trimap) - expected).max() < 1 / 255
 
 
-def test_the_data_term_matches_a_direct_solve(hair):
+@pytest.mark.parametrize("least", [0, 0.01])  # with the coarse levels, and without
+def test_the_data_term_matches_a_direct_solve(hair, least):
     image, trimap = hair
     rng, unknown = np.random.default_rng(0), trimap == 128
     target = np.where(unknown, rng.random(trimap.shape), trimap / 255).astype(np.float32)
-    weights = 0.1 * rng.random(unknown.sum())
+    weights = least + 0.1 * rng.random(unknown.sum())
     alpha = solver.solve_alpha(matting_laplacian(image, unknown), target, weights)
     np.testing.assert_allclose(alpha, direct_solution(image, trimap, target, weights), atol=1e-3)
 

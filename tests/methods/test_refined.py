@@ -12,6 +12,7 @@ from deeplab_matting.imaging.colours import composite, to_linear, to_stored
 from deeplab_matting.imaging.photo import quantize
 from deeplab_matting.imaging.resizing import resize
 from deeplab_matting.imaging.trimap import shrink, trimap_around
+from deeplab_matting.methods import refined
 from tests.methods.drawings import BROWN, HAIRY, SIDE, SOFT, WALL, drawn, photo_of, textured
 
 
@@ -41,6 +42,20 @@ def test_it_beats_the_sparse_method_that_it_starts_from():
         mattes = (cutout(photo, trimap, method=name) for name in ("refined", "sparse"))
         errors += [np.abs(matte.alpha - alpha).sum() for matte in mattes]
     assert errors[0] < 0.85 * errors[1]
+
+
+def test_a_thumbnail_is_matted_about_as_well_without_the_sparse_codes(monkeypatch):
+    errors = []
+    for largest in (refined._THUMBNAIL, 0):
+        monkeypatch.setattr(refined, "_THUMBNAIL", largest)
+        errors.append(0)
+        for seed, kind in enumerate(2 * ["fur", "hair", "leaves", "product"]):
+            rng = np.random.default_rng(seed)
+            colours, alpha = generate_subject(rng, 256, kind=kind)
+            photo = resize(photo_of(alpha, colours, generate_background(rng, 256)), (128, 128))
+            alpha = resize(alpha, (128, 128))
+            errors[-1] += np.abs(cutout(photo, trimap_around(alpha, 2, 0.01)).alpha - alpha).sum()
+    assert errors[0] != errors[1] and errors[0] < 1.1 * errors[1]
 
 
 def test_whiskers_are_followed_to_their_ends_unless_a_band_is_set():

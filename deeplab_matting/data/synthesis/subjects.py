@@ -19,13 +19,13 @@ KINDS = {
     "fur": 0.30,
     "hair": 0.21,
     "leaves": 0.11,
-    "solid": 0.03,
-    "product": 0.14,
-    "cords": 0.06,
+    "solid": 0.02,
+    "product": 0.11,
+    "cords": 0.07,
     "fronds": 0.02,
-    "net": 0.05,
+    "net": 0.06,
     "veil": 0.02,
-    "glass": 0.04,
+    "glass": 0.06,
     "smoke": 0.02,
 }
 _MADE_WHOLE = {"product": wares.product, "glass": wares.glass, "smoke": wares.smoke}
