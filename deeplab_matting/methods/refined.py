@@ -72,6 +72,7 @@ class _Problem:
     linear_light: bool
     mask: np.ndarray | None = None
     reachable: np.ndarray | None = None  # the known background that strands may cross, with a mask
+    is_halved: bool = False
 
 
 class RefinedMethod:
@@ -140,7 +141,9 @@ class RefinedMethod:
         trimap, manifest = problem.trimap, self._manifest
         image, unknown = to_float(problem.rgb), trimap == UNKNOWN
         hints = compute_hints(image, trimap, problem.mask, version=manifest.hints)
-        if not (problem.linear_light or self._first):
+        # Shrunk, fine hair looks plain; then only a mask's word is reason to be firm.
+        may_be_firm = problem.mask is not None or not problem.is_halved
+        if may_be_firm and not (problem.linear_light or self._first):
             firmness = _FIRMNESS * plainness(cv2.extractChannel(hints, _CHANNELS["closed_form"][0]))
             hints[..., _CHANNELS["drawn"][0]] = quantize(firmness)
         sizes = _NETWORK_TILES[:1] if self._first else _NETWORK_TILES
@@ -246,4 +249,5 @@ def _halved(problem: _Problem) -> _Problem:
         problem.linear_light,
         None if mask is None else resize(mask, trimap.shape),
         None if reachable is None else reachable[::2, ::2] & (trimap == BACKGROUND),
+        is_halved=True,
     )

@@ -31,7 +31,7 @@ def has_wide_band(trimap: np.ndarray) -> bool:
 def mean_depth(trimap: np.ndarray) -> float:
     """The unknown pixels' mean distance to a known one."""
     unknown = trimap == UNKNOWN
-    return float(depth_inside(unknown).sum()) / max(np.count_nonzero(unknown), 1)
+    return float(depth_inside(unknown).sum()) / max(int(unknown.sum()), 1)
 
 
 def halved_trimap(trimap: np.ndarray) -> np.ndarray:
