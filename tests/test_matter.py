@@ -122,9 +122,9 @@ def test_contradictory_arguments_are_refused(scene):
         ("closed_form", "Trimap1", 4.66),
         ("sparse", "Trimap1", 3.4),
         ("sparse", "Trimap2", 4.4),
-        ("context_aware", "Trimap1", 3.9),
-        ("refined", "Trimap1", 2.42),
-        ("refined", "Trimap2", 2.7),
+        ("context_aware", "Trimap1", 2.9),
+        ("refined", "Trimap1", 2.26),
+        ("refined", "Trimap2", 2.5),
     ],
 )
 def test_benchmark_error_ceilings(third_party, method, trimap_set, ceiling):

@@ -21,7 +21,8 @@ _ROUGH = 3e-4  # a converged closed-form matte costs four times as much and is n
 _MASK_WEIGHT = 0.02  # of the mask against the Laplacian, far from the mask's outline
 _MASK_REACH = 16  # pixels from the outline at which `mask_depth` is 0 or 1
 _PRESUMED_SHARE = 0.03
-_ROUGHER, _QUICK_WEIGHT, _USUAL_CODE_ERROR = 3e-3, 0.006, 0.2
+_ROUGHER, _USUAL_CODE_ERROR = 1e-2, 0.2
+_QUICK_WEIGHT = 0.006  # just enough for the solver to do without its coarse levels
 
 
 def compute_hints(
@@ -43,7 +44,7 @@ def compute_hints(
 
 
 def quick_hints(image: np.ndarray, trimap: np.ndarray, laplacian: Laplacian) -> np.ndarray:
-    """The latest hints in a third of the time, and nearly as good where the band is narrow.
+    """The latest hints in a fraction of the time, and nearly as good where the band is narrow.
 
     The nearest known colours stand in for the sparse codes, so both regions must have some.
     `laplacian` is that of the unknown pixels.
@@ -55,7 +56,7 @@ def quick_hints(image: np.ndarray, trimap: np.ndarray, laplacian: Laplacian) -> 
     coded.ravel()[band] = share
     weights = _QUICK_WEIGHT * (1 + 2 * np.square(np.square(2 * share - 1)))
     alpha = solve_alpha(laplacian, coded, weights, tolerance=_ROUGHER)
-    maps["foreground"], maps["background"] = estimate_layers(image, alpha, settled_side=20)
+    maps["foreground"], maps["background"] = estimate_layers(image, alpha, settled_side=10)
     maps |= {"sparse": alpha, "closed_form": alpha, "codes": coded, "probability": coded}
     maps |= {"code_error": unknown * np.float32(_USUAL_CODE_ERROR)}
     return _stacked(image, trimap, maps | _mask_maps(None, trimap.shape), HINTS_VERSION)

@@ -16,7 +16,8 @@ from deeplab_matting.imaging.trimap import BACKGROUND
 _PLAIN = 0.025  # how far the two estimates of a plain background may differ
 _LEAST_CONTRAST = 0.05  # squared; where the layers are more alike than this, alpha mostly stays
 _THICKENING = 0.22  # which adds at most 0.045 to alpha
-_FLAT, _ALIKE, _GLANCE_SIDE = 0.01, 0.2, 48  # differences of colour; pixels
+_FLAT, _ALIKE = 0.01, 0.2  # differences of colour
+_GLANCE_SIDE, _FEWEST_SAMPLES = 48, 20
 _SWARM_GRID, _SWARM_REACH, _LEAST_CLOSED = 64, 0.06, 0.8  # cells; a share of the side; of holes
 
 
@@ -36,13 +37,14 @@ def follow_colours(
     alpha: np.ndarray,
     trust: float,
     laplacian: Laplacian | None = None,
+    tolerance: float = 5e-4,
 ) -> np.ndarray:
     """`alpha`, drawn towards the photo's detail in `region` by that region's matting Laplacian.
 
     `trust` is the weight of a network's 0 or 1 against the Laplacian. Its mixtures get far less.
     """
     weights = trust * (np.square(np.square(2 * alpha[region] - 1)) + 0.02)
-    return solve_alpha(laplacian or matting_laplacian(image, region), alpha, weights, 5e-4)
+    return solve_alpha(laplacian or matting_laplacian(image, region), alpha, weights, tolerance)
 
 
 def explain_photo(
@@ -78,8 +80,8 @@ def explain_photo(
 def thicken_fringe(rgb: np.ndarray, alpha: np.ndarray, foreground: np.ndarray) -> None:
     """Raise soft coverage a little, in place, and keep the composite as it was.
 
-    Real fringes are nearer the background's colour than rendered ones, so against measured
-    coverage a network's reads low. A subject of one flat colour has no such doubt, and is spared.
+    Against coverage that was measured in real photos, a network that learnt from rendered fringes
+    reads low. A subject of one flat colour leaves no doubt about its fringe, and is spared.
     """
     _, flatness = _body_colour(rgb, alpha)
     soft = np.nonzero((alpha > 0) & (alpha < 1))
@@ -95,7 +97,7 @@ def _body_colour(rgb: np.ndarray, alpha: np.ndarray) -> tuple[np.ndarray, float]
     """The opaque pixels' mean colour, and from 0 to 1 how nearly they all have it."""
     step = 1 + max(alpha.shape) // _GLANCE_SIDE
     opaque = to_float(rgb[::step, ::step][alpha[::step, ::step] == 1])
-    if not opaque.size:
+    if len(opaque) < _FEWEST_SAMPLES:
         return np.zeros(3, np.float32), 0.0
     return opaque.mean(axis=0), min(max(2 - float(opaque.std(axis=0).max()) / _FLAT, 0), 1)
 

@@ -12,7 +12,7 @@ from deeplab_matting.imaging.photo import quantize, to_float
 from deeplab_matting.imaging.resizing import resize, scaled_shape
 from deeplab_matting.imaging.trimap import BACKGROUND, FOREGROUND, UNKNOWN, depth_inside
 
-_CLEAN, _HAIRY = 1.3, 1.6
+_CLEAN, _HAIRY = 1.3, 1.6  # how many times a blur shrinks the variation of alpha
 # The rest are in pixels.
 _MOST_INWARD, _MOST_OUTWARD = 0.2, 2.5  # segmenters shave a subject more often than not
 _MOST_DISAGREEMENT, _WIDEST_EDGE = 3.5, 8

@@ -2,6 +2,7 @@
 
     guide -> hints (classical/hints.py) -> network, in tiles (modeling/refiner.py)
           -> closing steps (closing.py) -> for a mask, strands that leave its band (strands.py)
+          -> the guide's own outline, where the edge is crisp (outline.py)
 
 A large photo, or one with a wide band, is solved at half size first (scales.py).
 """
@@ -165,7 +166,7 @@ class RefinedMethod:
         hints = quick_hints(image, problem.trimap, laplacian)
         tiles = plan_tiles(unknown, _NETWORK_TILES[0], _THUMBNAIL_MARGIN, step=1)
         alpha, foreground = self._run_network(hints, tiles, problem)
-        alpha = follow_colours(image, unknown, alpha, _TRUST, laplacian)
+        alpha = follow_colours(image, unknown, alpha, _TRUST, laplacian, tolerance=2e-3)
         return _closed(hints, alpha, foreground, problem)
 
     def _run_network(self, hints: np.ndarray, tiles: list[Tile], problem: _Problem) -> Layers:

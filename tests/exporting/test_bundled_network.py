@@ -50,7 +50,7 @@ def test_each_encoder_has_a_say(layer, scene):
     before = network(batch)["alpha"]
     shift = network.named_variables()[f"{layer}/BatchNorm/beta"]
     shift.assign(shift - 1e4)
-    assert np.abs(network(batch)["alpha"] - before)[0, scene.trimap == 128].mean() > 1e-4
+    assert np.abs(network(batch)["alpha"] - before)[0, scene.trimap == 128].mean() > 5e-4
 
 
 def test_an_export_is_checked_without_tf32(monkeypatch, tmp_path):

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from deeplab_matting import cutout
+from deeplab_matting import cutout, load_matter
+from deeplab_matting.evaluation import entrants, scoring
+from deeplab_matting.evaluation.datasets import open_dataset
 from deeplab_matting.imaging.colours import composite, to_linear, to_stored
 from deeplab_matting.imaging.photo import quantize
 from deeplab_matting.imaging.trimap import trimap_around
@@ -20,7 +22,9 @@ def test_it_is_small_and_needs_no_tensorflow():
     script = """
 import sys
 sys.modules["tensorflow"] = sys.modules["keras"] = None
-from deeplab_matting import cutout
+from deeplab_matting import cutout, load_matter
+from deeplab_matting.evaluation import entrants, scoring
+from deeplab_matting.evaluation.datasets import open_dataset
 from deeplab_matting.imaging.sample import DEMO_PHOTO, DEMO_TRIMAP
 assert 0.1 < cutout(DEMO_PHOTO, DEMO_TRIMAP, method="context_aware").alpha.mean() < 0.9
 """
@@ -37,6 +41,13 @@ def test_it_gives_the_kind_of_alpha_that_is_asked_for(front, back):
             photo, trimap_around(HAIRY, 8), method="context_aware", linear_light=linear_light
         ).alpha
         assert np.abs(alpha - right)[SOFT].mean() < 0.8 * np.abs(alpha - wrong)[SOFT].mean()
+
+
+def test_the_network_alone_beats_pymattings_best(third_party):
+    dataset = open_dataset(third_party / "data" / "alphamatting", "Trimap1")
+    alone = entrants.from_matter(load_matter("context_aware", canvas=801))
+    results = scoring.score_cases(dataset, {"alone": alone})
+    assert np.mean([result["alone"]["sad"] for result in results]) < 3.8  # theirs is 4.29
 
 
 def test_tiles_agree_with_the_whole_photo():
