@@ -14,7 +14,8 @@ from deeplab_matting.imaging.colours import project_alpha, spread_colours, to_li
 from deeplab_matting.imaging.photo import to_float, to_uint8
 from deeplab_matting.imaging.resizing import resize
 
-_LEAST_SEED = 0.03  # the alpha of a strand worth following
+_LEAST_SEED, _SURE_SEED = 0.03, 0.08  # the alpha of a strand worth following
+_BOLD = 60  # levels of contrast
 _CLEARANCE = 4  # pixels from the subject's body, within which a line must belong to one outside
 _REACH = 0.3  # of the photo's longer side
 _ROUGHEST = 5  # levels by which a plain background's typical pixel differs from its neighbours
@@ -46,8 +47,14 @@ def follow_strands(
     roughness = resize(cv2.medianBlur(np.ascontiguousarray(contrast[::6, ::6]), 5), alpha.shape)
     threshold = cv2.addWeighted(roughness, 2.5, roughness, 0, _LEAST_CONTRAST)
     lines = reachable & (contrast > threshold) & (roughness <= _ROUGHEST)
-    lines &= _grown(lines & ~_grown(body[box], _CLEARANCE), _CLEARANCE - 1)
-    seeds = seeds & _grown(lines, 1)
+    # A trace at the body's edge may be mere blur, and counts only at the foot of a bold line. Away
+    # from the body, a step in the background would pass for one.
+    clear = ~_grown(body[box], _CLEARANCE)
+    steps = np.maximum.reduce(cv2.split(cv2.morphologyEx(behind, cv2.MORPH_GRADIENT, None)))
+    bold = lines & clear & (contrast > _BOLD) & (steps < _BOLD / 4)
+    sure = (alpha > _SURE_SEED) & ~_grown(body[box], _CLEARANCE - 2)
+    lines &= _grown(lines & clear, _CLEARANCE - 1)
+    seeds = seeds & ((sure & _grown(lines, 2)) | (_grown(lines, 1) & _grown(bold, _CLEARANCE)))
     lines = _joined_to(seeds, lines)
     if not lines.any():
         return

@@ -187,5 +187,5 @@ def _fused_norm(
     y, mean, unbiased, *_ = tf.raw_ops.FusedBatchNormV3(
         x=x, scale=gamma.value, offset=beta.value, mean=[], variance=[], epsilon=epsilon
     )
-    count = x.shape[:3].num_elements()
-    return y, mean, unbiased * (max(count - 1, 1) / count)
+    count = tf.cast(tf.size(x) // x.shape[-1], tf.float32)  # a worker's batch has no static size
+    return y, mean, unbiased * (tf.maximum(count - 1, 1) / count)

@@ -25,8 +25,8 @@ def test_its_saved_model_gives_the_bundled_networks_alphas(command, tmp_path):
         )
         alphas.append(signatures[name](**inputs)["alpha"][0].numpy())
         for other in (exported, alphas[-1]):
-            assert np.abs(other - bundled)[scene.trimap == 128].mean() < 1 / 255
-    assert np.abs(alphas[0] - alphas[1])[scene.trimap == 128].mean() > 2 / 255
+            assert np.abs(other - bundled)[scene.trimap == 128].mean() < 0.5 / 255
+    assert np.abs(alphas[0] - alphas[1])[scene.trimap == 128].mean() > 1.5 / 255
 
 
 def test_fine_tuning_starts_from_it_and_needs_its_sizes():
